@@ -1,0 +1,1 @@
+"""Row keys as bytes: how they are written, described and split."""

@@ -1,0 +1,149 @@
+"""HBase tables: one canonical descriptor, as a spec wants it and as a cluster has it."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+from hbase_tables.keys.row_key import RowKey
+from hbase_tables.keys.split import Split
+from hbase_tables.model.attributes import FAMILY_ATTRIBUTES, RESERVED, TABLE_ATTRIBUTES, Attribute
+from hbase_tables.model.declaration import Declaration, Kind, Path
+
+USER_PRIORITY = 1073741823
+
+
+@dataclass(frozen=True)
+class Coprocessor:
+    class_name: str
+    jar: str = ""
+    priority: int = USER_PRIORITY
+    properties: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def stored(self) -> str:
+        properties = ",".join(f"{key}={value}" for key, value in self.properties.items())
+        return f"{self.jar}|{self.class_name}|{self.priority}|{properties}"
+
+    @property
+    def is_phoenix(self) -> bool:
+        return self.class_name.startswith("org.apache.phoenix.")
+
+    @classmethod
+    def from_stored(cls, text: str) -> "Coprocessor":
+        jar, name, priority, rest = (part.strip() for part in [*text.split("|", 3), "", "", ""][:4])
+        properties = {key.strip(): value.strip() for key, value in re.findall(r"([^=,]+)=([^,]+)", rest)}
+        return cls(name, jar, int(priority) if priority.isdecimal() else USER_PRIORITY, properties)
+
+
+@dataclass(frozen=True)
+class Family:
+    attributes: Mapping[str, str] = field(default_factory=dict)
+    """By HBase's key, in stored form, without those at their defaults."""
+    configuration: Mapping[str, str] = field(default_factory=dict)
+    metadata: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def settings(self) -> dict[str, str]:
+        """The free-form keys in force. HBase merges both maps, and metadata wins."""
+        return {**self.configuration, **self.metadata}
+
+    def value(self, key: str) -> str | None:
+        return self.attributes.get(key, FAMILY_ATTRIBUTES[key].default)
+
+    @classmethod
+    def from_stored(cls, values: Mapping[str, str], configuration: Mapping[str, str]) -> "Family":
+        attributes, metadata = _sort_out(values, _FAMILY_KEYS)
+        return cls(attributes, configuration, metadata)
+
+
+@dataclass(frozen=True)
+class Table:
+    families: Mapping[str, Family] = field(default_factory=dict)
+    attributes: Mapping[str, str] = field(default_factory=dict)
+    settings: Mapping[str, str] = field(default_factory=dict)
+    """Free-form keys. A table keeps configuration and metadata in one map."""
+    coprocessors: Mapping[str, Coprocessor] = field(default_factory=dict)
+    """By class name."""
+    stored_keys: Mapping[str, tuple[str, ...]] = field(default_factory=dict, compare=False, repr=False)
+    """The keys under which a live table holds each coprocessor class, and each attribute with aliases."""
+
+    def value(self, key: str) -> str | None:
+        return self.attributes.get(key, TABLE_ATTRIBUTES[key].default)
+
+    @classmethod
+    def from_stored(cls, values: Mapping[str, str], families: Mapping[str, Family]) -> "Table":
+        attributes, settings = _sort_out(values, _TABLE_KEYS)
+        coprocessors: dict[str, Coprocessor] = {}
+        stored_keys: dict[str, tuple[str, ...]] = {}
+        for key, value in values.items():
+            if key.lower().startswith("coprocessor$") and RESERVED.fullmatch(key):
+                coprocessor = Coprocessor.from_stored(value)
+                owner = coprocessor.class_name
+                coprocessors.setdefault(owner, coprocessor)
+            elif key in _TABLE_KEYS and _TABLE_KEYS[key].aliases:
+                owner = _TABLE_KEYS[key].key
+            else:
+                continue
+            stored_keys[owner] = (*stored_keys.get(owner, ()), key)
+        return cls(families, attributes, settings, coprocessors, stored_keys)
+
+
+_FAMILY_KEYS, _TABLE_KEYS = (
+    {key: row for row in rows.values() for key in (row.key, *row.aliases)}
+    for rows in (FAMILY_ATTRIBUTES, TABLE_ATTRIBUTES)
+)
+
+
+def _sort_out(values: Mapping[str, str], known: Mapping[str, Attribute]) -> tuple[dict[str, str], dict[str, str]]:
+    """A descriptor's raw values, as canonical attributes and free-form keys."""
+    attributes, free = {}, {}
+    for key, value in values.items():
+        if attribute := known.get(key):
+            if value != attribute.default and (value := attribute.type.canonical(value)) != attribute.default:
+                attributes[attribute.key] = value
+        elif not RESERVED.fullmatch(key):
+            free[key] = value
+    return attributes, free
+
+
+@dataclass(frozen=True, kw_only=True)
+class TableSpec(Declaration):
+    kind: ClassVar[Kind] = Kind.TABLE
+
+    table: Table = field(default_factory=Table)
+    split: Split = field(default_factory=Split)
+    row_key: RowKey | None = None
+    ignored: tuple[Path, ...] = ()
+    """Parts that are left to someone else. "*" stands for any family."""
+
+    def ignores(self, *path: str) -> bool:
+        return any(
+            len(prefix) <= len(path) and all(a in (b, "*") for a, b in zip(prefix, path, strict=False))
+            for prefix in self.ignored
+        )
+
+
+@dataclass(frozen=True)
+class LiveTable:
+    table: Table
+    boundaries: tuple[bytes, ...] = ()
+    """The start keys of all regions but the first, in order."""
+    state: str = "ENABLED"
+    unopened: tuple[str, ...] = ()
+    """Each region or replica that is not open, as its encoded name and its state."""
+
+    @property
+    def regions(self) -> int:
+        return len(self.boundaries) + 1
+
+    @property
+    def healthy(self) -> bool:
+        return self.state == "ENABLED" and not self.unopened
+
+
+@dataclass(frozen=True, kw_only=True)
+class NamespaceSpec(Declaration):
+    kind: ClassVar[Kind] = Kind.NAMESPACE
+
+    configuration: Mapping[str, str] = field(default_factory=dict)
