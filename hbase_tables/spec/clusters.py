@@ -1,0 +1,112 @@
+"""The `clusters` section."""
+
+import re
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from hbase_tables.model.cluster import SANDBOX, Cluster
+from hbase_tables.model.source import Source, Text
+from hbase_tables.model.values import BOOLEAN, TEXT, Duration, Integer
+from hbase_tables.problems import BadValue, Report, did_you_mean
+from hbase_tables.spec import expressions
+from hbase_tables.spec.entry import Context
+from hbase_tables.spec.files import Folder
+from hbase_tables.spec.layers import merge
+from hbase_tables.spec.shapes import DESCRIPTION, flag, named, record, scalar
+
+SHAPE = record(
+    {
+        **DESCRIPTION,
+        "shell": scalar("A command that ends in an HBase shell. It is run by sh, with -n appended."),
+        "id": scalar("The cluster's id, which the first run prints, or `any`."),
+        "like": scalar("A cluster whose vars, overrides and `only` objects this one takes."),
+        "vars": named({}, "Variables for {{ }}."),
+        "hbase": scalar("The HBase version, for offline checks.", ("2.4", "2.5", "2.6", "3.0")),
+        "region_servers": scalar("How many there are, for offline checks."),
+        "phoenix": record(
+            {
+                "version": scalar("The Phoenix version, for offline checks.", ("5.1", "5.2", "5.3")),
+                "namespace_mapping": flag("Whether Phoenix schemas are HBase namespaces."),
+            }
+        ),
+        "parallel": scalar("How many tables are altered at a time. Default: 8."),
+        "keep_snapshots": scalar("When HBase may expire our snapshots. Default: never.", ("30d",)),
+        "timeout": scalar("The deadline of one statement, and of its regions opening. Default: 10min."),
+        "connect_timeout": scalar("The deadline for the shell to start or to answer a read. Default: 60s."),
+    }
+)
+
+_UNDECLARED: tuple[Text | None, Any] = (None, {})
+_NUMBERS = {
+    "region_servers": Integer(low=1),
+    "parallel": Integer(low=1, high=64),
+    "keep_snapshots": Duration(low=3600),
+    "timeout": Duration(low=1, high=7 * 86400),
+    "connect_timeout": Duration(low=1, high=86400),
+}
+
+
+@dataclass(frozen=True)
+class Target:
+    """A cluster, with what it takes from those that it is `like`."""
+
+    cluster: Cluster
+    lineage: tuple[str, ...]
+    """The farthest cluster that it is like comes first, and the cluster itself last."""
+    variables: Mapping[str, Any]
+
+
+def build_target(name: str, declared: Mapping[str, tuple[Text, Any]], report: Report) -> Target:
+    key, body = declared.get(name, _UNDECLARED)
+    lineage = _lineage(name, declared, report)
+    merged: Any = {}
+    for ancestor in lineage:
+        merged = merge(merged, declared.get(ancestor, _UNDECLARED)[1].get("vars") or {})
+    if "cluster" in merged:
+        report.error(Source(key, merged).at("cluster"), "the variable cluster is built in", "Rename yours.")
+    variables = {**expressions.variable(merged), "cluster": name}
+    context = Context(Cluster(name=name), Folder(Path()), report)
+
+    def read(node: Text | None, parser: Any, quote: Any = str) -> Any:
+        return context.parse(node, lambda text: parser(expressions.fill(text, variables, quote)))  # type: ignore[arg-type]
+
+    if name == SANDBOX:
+        for own in ("shell", "id"):
+            if body.get(own) is not None:
+                report.error(body[own].at, f"the sandbox has its own {own}", "Delete it, or rename the cluster.")
+    phoenix = body.get("phoenix") or {}
+    mapping = read(phoenix.get("namespace_mapping"), BOOLEAN.parse)
+    numbers = {field: read(body.get(field), kind.number) for field, kind in _NUMBERS.items()}
+    cluster = Cluster(
+        name=name,
+        shell=read(body.get("shell"), lambda text: TEXT.parse(text).strip(), shlex.quote),
+        id=read(body.get("id"), lambda text: TEXT.parse(text).strip().lower()),
+        hbase=read(body.get("hbase"), _parse_version),
+        phoenix_version=read(phoenix.get("version"), _parse_version),
+        namespace_mapping=None if mapping is None else mapping == "true",
+        source=Source(key, body),
+        **{field: number for field, number in numbers.items() if number is not None},
+    )
+    return Target(cluster, lineage, variables)
+
+
+def _lineage(name: str, declared: Mapping[str, tuple[Text, Any]], report: Report) -> tuple[str, ...]:
+    chain = [name]
+    while chain[0] in declared and (like := declared[chain[0]][1].get("like")) is not None:
+        if like not in declared:
+            report.error(like.at, f"there is no cluster {like}", did_you_mean(like, declared))
+            break
+        if like in chain:
+            report.error(like.at, f"`like` goes in a circle through {like}", "Delete one of them.")
+            break
+        chain.insert(0, str(like))
+    return tuple(chain)
+
+
+def _parse_version(text: str) -> str:
+    if not (match := re.match(r"([0-9]{1,2}\.[0-9]{1,2})(?![0-9])", text.strip())):
+        raise BadValue(f"{text!r} is not a version", "Write its first two numbers, like 2.6.")
+    return match[1]

@@ -1,0 +1,171 @@
+"""YAML or Python data as dicts, lists, None and Text. Nothing is taken for a number or a boolean."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import yaml
+
+from hbase_tables.keys.escape import show_key
+from hbase_tables.model.source import Text, text_at
+from hbase_tables.problems import Failure, Position, Report, SourceFile
+from hbase_tables.spec import limits
+
+_NULLS = ("null", "Null", "NULL", "~")
+_Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_RAW_BYTE = re.compile(r"(?<!\\)(?:\\\\)*\\(?:x(?:00|[89A-Fa-f]\w)|0|u0000|U0{8})")
+
+
+def parse_yaml(file: SourceFile, report: Report) -> list[Any]:
+    """The file's documents. Raises Failure where it cannot go on."""
+    try:
+        return _Builder(file, report).documents()
+    except yaml.MarkedYAMLError as error:
+        mark = error.problem_mark
+        at = Position(file, mark.line + 1, mark.column + 1) if mark else Position(file)
+        context = f" {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
+        raise Failure(f"invalid YAML: {error.problem}{context}", _syntax_remedy(at), at) from None
+    except yaml.reader.ReaderError as error:
+        line = file.text.encode()[: error.position].count(b"\n") + 1
+        raise Failure(f"invalid YAML: {error.reason}", "Delete the character.", Position(file, line)) from None
+
+
+def _syntax_remedy(at: Position) -> str:
+    line = "".join(at.file.lines[at.line - 1 : at.line])
+    if "\t" in line[: at.column]:
+        return "Indent with spaces: YAML does not allow tabs."
+    if "{{" in line:
+        return 'Put quotes around a value with {{ }} in it:  "{{ name }}"'
+    if re.match(r"<{7}|={7}|>{7}", line):
+        return "Resolve the merge conflict."
+    return "Check the indentation, the brackets and the quotes. Text with `: ` or ` #` in it needs quotes."
+
+
+class _Builder:
+    def __init__(self, file: SourceFile, report: Report) -> None:
+        self.file, self.report = file, report
+        self.events: Iterator[Any] = yaml.parse(file.text, _Loader)
+        self.anchors: dict[str, tuple[Any, int, int]] = {}
+        self.nodes = 0
+        self.deepest = 0
+
+    def documents(self) -> list[Any]:
+        starts = (event for event in self.events if isinstance(event, yaml.DocumentStartEvent))
+        return [self.node(next(self.events), 0) for _ in starts]
+
+    def position(self, event: Any) -> Position:
+        start, end = event.start_mark, event.end_mark
+        width = end.column - start.column if end.line == start.line else 1
+        return Position(self.file, start.line + 1, start.column + 1, max(width, 1))
+
+    def count(self, event: Any, nodes: int, depth: int) -> None:
+        self.nodes += nodes
+        self.deepest = max(self.deepest, depth)
+        if depth > limits.NESTING:
+            raise Failure(f"this is nested over {limits.NESTING} deep", "Flatten it.", self.position(event))
+        if self.nodes > limits.NODES:
+            message = f"the file has over {limits.NODES:,} values, with aliases expanded"
+            raise Failure(message, "Divide it, or use fewer aliases.", self.position(event))
+
+    def node(self, event: Any, depth: int) -> Any:
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self.anchors:
+                remedy = f"Define &{event.anchor} above, or put quotes around text that starts with *."
+                raise Failure(f"*{event.anchor} refers to nothing", remedy, self.position(event))
+            value, nodes, height = self.anchors[event.anchor]
+            self.count(event, nodes, depth + height)
+            return value
+        before, outer, self.deepest = self.nodes, self.deepest, depth
+        self.count(event, 1, depth)
+        if event.tag not in (None, "tag:yaml.org,2002:str"):
+            self.report.error(self.position(event), "specs take no YAML tags", "Quote text that starts with !.")
+        if isinstance(event, yaml.ScalarEvent):
+            value = self.scalar(event)
+            # Long text weighs more, or aliases could repeat a huge scalar.
+            self.nodes += len(event.value) >> 7
+        elif isinstance(event, yaml.MappingStartEvent):
+            value = self.mapping(depth)
+        else:
+            value = [self.node(item, depth + 1) for item in self.until(yaml.SequenceEndEvent)]
+        if event.anchor:
+            self.anchors[event.anchor] = (value, self.nodes - before, self.deepest - depth)
+        self.deepest = max(outer, self.deepest)
+        return value
+
+    def until(self, end: type) -> Iterator[Any]:
+        for event in self.events:
+            if isinstance(event, end):
+                return
+            yield event
+
+    def scalar(self, event: Any) -> Text | None:
+        quoted = bool(event.style or event.tag)
+        if not quoted and event.value in _NULLS:
+            return None
+        text = text_at(event.value, self.position(event), quoted)
+        if event.style == '"' and not (text.isascii() and "\0" not in text):
+            typed = "".join(self.file.lines[event.start_mark.line : event.end_mark.line + 1])
+            if _RAW_BYTE.search(typed, event.start_mark.column, len(typed) - self._after(event)):
+                self.report.error(
+                    text.at,
+                    "in double quotes, YAML reads this escape as a character, not as a byte",
+                    "Write bytes in single quotes:  '\\x80\\x00'",
+                )
+        return text
+
+    def _after(self, event: Any) -> int:
+        lines = self.file.lines[event.end_mark.line : event.end_mark.line + 1]
+        return max(len("".join(lines)) - int(event.end_mark.column), 0)
+
+    def mapping(self, depth: int) -> dict[Text, Any]:
+        inherited: dict[Text, Any] = {}
+        result: dict[Text, Any] = {}
+        keys: dict[str, Text] = {}
+        for event in self.until(yaml.MappingEndEvent):
+            key, value = self.node(event, depth + 1), self.node(next(self.events), depth + 1)
+            if key is None and isinstance(event, yaml.ScalarEvent):
+                key = text_at(event.value, self.position(event))
+            if not isinstance(key, Text):
+                at = self.position(event)
+                self.report.error(at, "a key must be text", _syntax_remedy(at))
+            elif key == "<<" and not key.quoted:
+                for source in reversed(value if isinstance(value, list) else [value]):
+                    if isinstance(source, dict):
+                        inherited.update(source)
+                    else:
+                        self.report.error(key.at, "<< takes a mapping or a list of them")
+            elif keys.setdefault(key, key) is key:
+                result[key] = value
+            else:
+                report_duplicate(self.report, key, keys[key])
+        return {**{key: value for key, value in inherited.items() if key not in result}, **result}
+
+
+def report_duplicate(report: Report, again: Text, first: Text, what: str = "") -> None:
+    report.error(again.at, f"{what or again} is defined twice: here and at {first.at}", "Keep one of them.")
+
+
+def from_python(value: object, path: str = "specs", depth: int = 0) -> Any:
+    """Python data in the shape of a spec file. Its positions are paths into it."""
+    at = Position(SourceFile(path))
+    if depth > limits.NESTING:
+        raise Failure(f"this is nested over {limits.NESTING} deep", "Flatten it.", at)
+    if value is None:
+        return None
+    if isinstance(value, bytes):
+        return text_at(show_key(value).replace("{", "\\x7B"), at, quoted=True)
+    if isinstance(value, str):
+        if "\0" in value:
+            raise Failure("text cannot contain NUL", "Give a binary key as bytes.", at)
+        return text_at(value, at, quoted=True)
+    if isinstance(value, int | float):
+        return text_at(str(value).lower(), at)
+    if isinstance(value, Mapping):
+        places = {key: f"{path}[{key!r}]".replace("/", "\\x2f") for key in value}
+        return {
+            from_python(str(key), places[key]): from_python(item, places[key], depth + 1) for key, item in value.items()
+        }
+    if isinstance(value, Sequence):
+        return [from_python(item, f"{path}[{index}]", depth + 1) for index, item in enumerate(value)]
+    remedy = "Use dicts, lists, text, bytes, numbers and booleans. Only `shell=` takes a Pulumi Output."
+    raise Failure(f"a spec cannot hold a {type(value).__name__}", remedy, at)

@@ -1,0 +1,116 @@
+"""Turns one entry of a section into its objects on one cluster."""
+
+import itertools
+import math
+import shlex
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from hbase_tables.model.source import Source, Text
+from hbase_tables.problems import BadValue, Report, did_you_mean
+from hbase_tables.spec import expressions, limits
+from hbase_tables.spec.clusters import Target
+from hbase_tables.spec.document import report_duplicate
+from hbase_tables.spec.entry import Context, Entry, Overflow
+from hbase_tables.spec.layers import merge, merge_declarations
+
+_BY_CLUSTER = ("only", "overrides", "approve")
+_COMMANDS = ("install",)
+
+
+@dataclass(frozen=True)
+class Definition:
+    """An entry as its file has it."""
+
+    name: Text
+    body: dict[Any, Any]
+    defaults: dict[Any, Any]
+    family_defaults: dict[Any, Any] | None = None
+
+    def check_clusters(self, known: list[str], report: Report) -> None:
+        for field in _BY_CLUSTER:
+            for cluster in self.body.get(field) or ():
+                if cluster not in known:
+                    report.error(cluster.at, f"there is no cluster {cluster}", did_you_mean(cluster, known))
+
+
+def expand(definition: Definition, target: Target, context: Context) -> Iterator[Entry]:
+    only = definition.body.get("only")
+    if only is not None and not set(only).intersection(target.lineage):
+        return
+    body = _layered(definition, target, context.report)
+    for variables in _combinations(definition, target, context):
+        filler = _Filler(variables, context)
+        entry = Entry(filler.node(definition.name), filler.node(body))
+        if context.nodes > limits.EXPANDED_NODES:
+            message = f"the specs expand to over {limits.EXPANDED_NODES:,} values"
+            raise Overflow(message, "Divide the project into stacks.", definition.name.at)
+        if not filler.failed:
+            yield entry
+
+
+def _layered(definition: Definition, target: Target, report: Report) -> dict[Any, Any]:
+    own = definition.body
+    body = {key: value for key, value in own.items() if key not in (*_BY_CLUSTER, "for_each")}
+    overrides = own.get("overrides") or {}
+    layers = [body, *(overrides[name] for name in target.lineage if overrides.get(name))]
+    body = definition.defaults
+    for layer in layers:
+        for family, value in (layer.get("families") or {}).items():
+            if value is None and family not in (body.get("families") or {}):
+                report.error(family.at, f"null removes {family}, but no lower layer has it", "Write {} to add it.")
+        body = merge_declarations(body, layer)
+    if definition.family_defaults and body.get("families"):
+        body["families"] = {
+            name: merge(definition.family_defaults, family) for name, family in body["families"].items()
+        }
+    # Approvals never pass from one cluster to another.
+    approvals = (own.get("approve") or {}).get(target.cluster.name)
+    return body | {key: approvals for key in own if key == "approve"}
+
+
+def _combinations(definition: Definition, target: Target, context: Context) -> Iterator[Mapping[str, Any]]:
+    loops = {name: items for name, items in (definition.body.get("for_each") or {}).items() if items is not None}
+    if not loops:
+        yield target.variables
+        return
+    at = Source(definition.name, definition.body).at("for_each")
+    columns = []
+    with context.report.at(at):
+        if "cluster" in loops:
+            raise BadValue("the variable cluster is built in", "Rename yours.")
+        columns = [expressions.fill_list(items, target.variables) for items in loops.values()]
+    if math.prod(map(len, columns)) > limits.OBJECTS:
+        raise Overflow(f"for_each gives over {limits.OBJECTS:,} objects", "Divide the project into stacks.", at)
+    for values in itertools.product(*columns) if columns else ():
+        yield {**target.variables, **dict(zip(map(str, loops), values, strict=True))}
+
+
+@dataclass
+class _Filler:
+    """Fills in every template of a body, and leaves out what null removed."""
+
+    variables: Mapping[str, Any]
+    context: Context
+    failed: bool = False
+
+    def node(self, node: Any, quote: Callable[[str], str] = str) -> Any:
+        self.context.nodes += 1
+        if isinstance(node, Text):
+            if "{{" in node:
+                template = node
+                node = self.context.parse(node, lambda _: expressions.fill(template, self.variables, quote))
+                self.failed |= node is None
+            self.context.nodes += len(node or "") >> 7
+            return node
+        if isinstance(node, list):
+            return [self.node(item) for item in node if item is not None]
+        result: dict[Text, Any] = {}
+        for key, value in node.items():
+            if value is not None and self.context.nodes <= limits.EXPANDED_NODES:
+                name = self.node(key)
+                if name is not None and name in result:
+                    report_duplicate(self.context.report, name, next(first for first in result if first == name))
+                result[name] = self.node(value, shlex.quote if key in _COMMANDS else str)
+        return result

@@ -1,0 +1,171 @@
+"""`{{ … }}` in names and values: Jinja2 expressions that can neither call anything nor grow without bound."""
+
+import operator
+import re
+from collections.abc import Callable, Mapping
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING, Any
+
+from hbase_tables.model.source import Text
+from hbase_tables.problems import BadValue, did_you_mean
+from hbase_tables.spec import limits
+
+if TYPE_CHECKING:
+    from jinja2.sandbox import SandboxedEnvironment
+
+FILTERS = (
+    "abs",
+    "capitalize",
+    "default",
+    "first",
+    "int",
+    "last",
+    "length",
+    "lower",
+    "max",
+    "min",
+    "trim",
+    "upper",
+)
+
+_EXPRESSION = re.compile(r"\{\{(.*?)(\}\}|\Z)", re.DOTALL)
+_MOST_CHARACTERS = 500
+_OPERATORS = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+    "//": operator.floordiv,
+    "%": operator.mod,
+}
+
+
+def variable(node: Any) -> Any:
+    """A number or a boolean where it prints back as it was typed, so `010` and `0.30` stay text."""
+    if isinstance(node, dict):
+        return {str(key): variable(value) for key, value in node.items() if value is not None}
+    if isinstance(node, list):
+        return [variable(item) for item in node]
+    if isinstance(node, Text) and not node.quoted:
+        if node.lower() in ("true", "false"):
+            return _Truth(node)
+        if re.fullmatch(r"0|-?[1-9][0-9]{0,18}", node):
+            return int(node)
+        if re.fullmatch(r"-?[0-9]+\.[0-9]+", node) and str(float(node)) == node:
+            return float(node)
+    return None if node is None else str(node)
+
+
+class _Truth(str):
+    """Prints as it was typed, and tests as a boolean."""
+
+    def __bool__(self) -> bool:
+        return self.lower() == "true"
+
+    def __eq__(self, other: object) -> bool:
+        return bool(self) == other if isinstance(other, bool) else super().__eq__(other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = str.__hash__
+
+
+def fill(text: Text, variables: Mapping[str, Any], quote: Callable[[str], str] = str) -> Text:
+    if "{{" not in text:
+        return text
+    size = len(text)
+
+    def replace(found: re.Match[str]) -> str:
+        nonlocal size
+        value = _evaluate(found, variables)
+        if isinstance(value, list | dict | tuple) or value is None:
+            raise BadValue(f"{found[0]} is not a single value", "Pick one item of it.")
+        printed = str(value).lower() if isinstance(value, bool) else str(value)
+        size += len(printed)
+        if size > limits.TEMPLATE_CHARACTERS:
+            raise BadValue(f"this template gives over {limits.TEMPLATE_CHARACTERS:,} characters")
+        if "\0" in printed or re.search("[\ud800-\udfff]", printed):
+            raise BadValue(f"{found[0]} gives a character that is not text")
+        return quote(printed)
+
+    return text.like(_EXPRESSION.sub(replace, text))
+
+
+def fill_list(items: list[Text], variables: Mapping[str, Any]) -> list[Any]:
+    """Values for `for_each`, where an item that is one expression may give a whole list."""
+    values: list[Any] = []
+    for item in items:
+        found = _EXPRESSION.match(item)
+        value = _evaluate(found, variables) if found and found[0] == item else variable(fill(item, variables))
+        values += value if isinstance(value, list) else [value]
+        if len(values) > limits.OBJECTS:
+            raise BadValue(f"for_each gives over {limits.OBJECTS:,} objects")
+    return values
+
+
+def _evaluate(found: re.Match[str], variables: Mapping[str, Any]) -> Any:
+    source = found[1].strip()
+    if not found[2]:
+        raise BadValue("{{ is never closed", "Add }}. For the two braces themselves, write {{ '{{' }}.")
+    if source in variables and source.isidentifier():
+        return variables[source]
+    from jinja2 import TemplateError, Undefined
+
+    try:
+        value = _compile(source)(variables)
+        return str(value) if isinstance(value, Undefined) else value
+    except (TemplateError, ArithmeticError, TypeError, RecursionError, SyntaxError) as error:
+        if missing := re.fullmatch(r"'(\w+)' is undefined", str(error)):
+            cluster = variables["cluster"]
+            remedy = f"Add it to the vars of the cluster {cluster}, or make that `like` a cluster that has it."
+            hint = did_you_mean(missing[1], variables)
+            raise BadValue(
+                f"the variable {missing[1]} is not defined on {cluster}",
+                hint if hint.startswith("Did") else remedy,
+            ) from None
+        raise BadValue(f"cannot evaluate {found[0][:80]}: {error}") from None
+
+
+@lru_cache(maxsize=4096)
+def _compile(source: str) -> Callable[[Mapping[str, Any]], Any]:
+    if len(source) > _MOST_CHARACTERS:
+        raise BadValue(f"an expression can have at most {_MOST_CHARACTERS} characters")
+    return _environment().compile_expression(source, undefined_to_none=False)
+
+
+@cache
+def _environment() -> "SandboxedEnvironment":
+    from jinja2 import StrictUndefined, Undefined
+    from jinja2.sandbox import SandboxedEnvironment
+
+    class Expressions(SandboxedEnvironment):
+        intercepted_binops = frozenset({*_OPERATORS, "**"})
+
+        def is_safe_callable(self, obj: Any) -> bool:
+            return False
+
+        def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
+            return False
+
+        def getattr(self, obj: Any, attribute: str) -> Any:
+            return self.getitem(obj, attribute)
+
+        def call_binop(self, context: Any, operator: str, left: Any, right: Any) -> Any:
+            for side in (left, right):
+                if not isinstance(side, int | float | Undefined) or operator == "**":
+                    raise TypeError("arithmetic is + - * / // % on numbers; ~ joins text")
+            result = _OPERATORS[operator](left, right)
+            return int(result) if isinstance(result, float) and result.is_integer() else result
+
+    def replace(text: Any, old: Any, new: Any) -> str:
+        text, old, new = str(text), str(old), str(new)
+        if len(text) + text.count(old) * len(new) > limits.TEMPLATE_CHARACTERS:
+            raise BadValue(f"this template gives over {limits.TEMPLATE_CHARACTERS:,} characters")
+        return str(text.replace(old, new))
+
+    environment = Expressions(undefined=StrictUndefined)
+    environment.filters = {name: environment.filters[name] for name in FILTERS} | {"replace": replace}
+    environment.tests = {name: environment.tests[name] for name in ("defined", "undefined", "in")}
+    environment.globals.clear()
+    return environment

@@ -1,0 +1,159 @@
+"""All of a project's spec files together, and what they want on each cluster."""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+from hbase_tables.model.cluster import SANDBOX
+from hbase_tables.model.declaration import Declaration
+from hbase_tables.model.names import DEFAULT_NAMESPACE, namespace_of
+from hbase_tables.model.source import Text
+from hbase_tables.model.state import Wanted
+from hbase_tables.model.table import NamespaceSpec
+from hbase_tables.problems import Failure, Position, Refusal, Report, SourceFile, did_you_mean, errors
+from hbase_tables.spec import limits, namespaces, phoenix, site, tables
+from hbase_tables.spec.clusters import Target, build_target
+from hbase_tables.spec.document import from_python, parse_yaml, report_duplicate
+from hbase_tables.spec.entry import Context, Entry, Overflow
+from hbase_tables.spec.expand import Definition, expand
+from hbase_tables.spec.files import Folder
+from hbase_tables.spec.validate import Invalid, validate
+
+D = TypeVar("D", bound=Declaration)
+_SECTIONS = ("namespaces", "tables", "phoenix", "site")
+
+
+@dataclass
+class Specs:
+    """Mistakes go to `report`. What has one is left out, so check the report before using a result."""
+
+    folder: Folder
+    report: Report
+    clusters: dict[str, tuple[Text, Any]] = field(default_factory=dict)
+    definitions: dict[str, list[Definition]] = field(default_factory=lambda: {name: [] for name in _SECTIONS})
+    headings: list[Position] = field(default_factory=list)
+    """Where each section begins."""
+    whole: bool = True
+    """False once a file or a cluster could not be read: what seems undefined may be defined there."""
+
+    @classmethod
+    def from_folder(cls, path: Path, report: Report) -> "Specs":
+        specs = cls(Folder.around(path), report)
+        for name in specs.folder.spec_files(path):
+            read = False
+            with report.at(Position(SourceFile(name))):
+                file = specs.folder.read(name)
+                for document in parse_yaml(file, report):
+                    specs._add(document, file)
+                read = True
+            specs.whole &= read
+        return specs._finish(f"{path} declares nothing")
+
+    @classmethod
+    def from_python(cls, data: Mapping[str, Any], project: Path, report: Report) -> "Specs":
+        specs = cls(Folder(project), report)
+        specs._add(from_python(data), SourceFile("specs"))
+        return specs._finish("the specs declare nothing")
+
+    @property
+    def cluster_names(self) -> list[str]:
+        """Those that are declared, or else the sandbox."""
+        return list(self.clusters) or [SANDBOX]
+
+    def wanted(self, cluster: str, *, undeclared: bool = False) -> Wanted:
+        """With `undeclared`, the cluster needs no entry under `clusters`. The sandbox never does."""
+        if not self.whole:
+            self.report.refuse_errors()
+        if cluster not in (*self.clusters, SANDBOX) and not undeclared:
+            remedy = f"{did_you_mean(cluster, [*self.clusters, SANDBOX])} Or add it under `clusters`."
+            raise Refusal([*self.report.problems, *Failure(f"there is no cluster {cluster}", remedy).problems])
+        target = build_target(cluster, self.clusters, self.report)
+        context = Context(target.cluster, self.folder, self.report)
+        entries = self._entries(target, context)
+        listed = self._by_name(namespaces.build(entry, context) for entry in entries["namespaces"])
+        declared = self._by_name(tables.build(entry, context) for entry in entries["tables"])
+        for table in declared.values():
+            namespace = namespace_of(table.name)
+            if namespace not in (*listed, DEFAULT_NAMESPACE) and not table.dropped:
+                listed[namespace] = NamespaceSpec(name=namespace, source=table.source)
+        return Wanted(
+            target.cluster,
+            dict(sorted(listed.items())),
+            declared,
+            self._by_name(phoenix.build(entries["phoenix"], context)),
+            self._by_name(site.build(entries["site"], context)),
+        )
+
+    def without_mistakes(self, wanted: Wanted) -> Wanted:
+        """The objects in which no error has been reported. Refuses if an error could affect them all."""
+        if not (mistakes := errors(self.report.problems)):
+            return wanted
+        entries = {it.name.at.place for section in self.definitions.values() for it in section}
+        starts = sorted([*entries, *(at.place for at in self.headings)])
+        suspect = set()
+        for mistake in mistakes:
+            place = mistake.at.place if mistake.at else ("", 0, 0)
+            index = bisect_right(starts, place)
+            if not index or starts[index - 1][0] != place[0] or starts[index - 1] not in entries:
+                raise Refusal(self.report.problems)
+            suspect.add(starts[index - 1])
+        return wanted.where(lambda it: it.source.name is None or it.source.name.at.place not in suspect)
+
+    def _add(self, document: Any, file: SourceFile) -> None:
+        valid = validate(document, file, self.report)
+        self.headings += [name.at for name in valid]
+        sections: dict[str, Any] = {name: body for name, body in valid.items() if body}
+        for name, body in sections.get("clusters", {}).items():
+            if name in self.clusters:
+                report_duplicate(self.report, name, self.clusters[name][0], f"the cluster {name}")
+            self.whole &= body is not Invalid
+            self.clusters[str(name)] = (name, body if isinstance(body, dict) else {})
+        defaults = sections.get("defaults", {})
+        self.whole &= Invalid not in defaults.values()
+        lowest = {"tables": defaults.get("table"), "phoenix": defaults.get("phoenix")}
+        for section in _SECTIONS:
+            family = defaults.get("family") if section == "tables" else None
+            for name, body in sections.get(section, {}).items():
+                if body is not Invalid:
+                    definition = Definition(name, body or {}, lowest.get(section) or {}, family)
+                    self.definitions[section].append(definition)
+
+    def _finish(self, emptiness: str) -> "Specs":
+        if len(self.clusters) > limits.CLUSTERS:
+            raise Failure(f"the specs have over {limits.CLUSTERS} clusters", "Divide the project.")
+        definitions = [definition for section in self.definitions.values() for definition in section]
+        if not definitions:
+            # Pulumi would take a program that declares nothing as an order to forget everything.
+            self.report.refuse_errors()
+            raise Failure(emptiness, "Add a .yaml file with `tables`, `phoenix`, `namespaces` or `site`.")
+        for definition in definitions if self.whole and self.clusters else ():
+            definition.check_clusters([*self.clusters, SANDBOX], self.report)
+        return self
+
+    def _entries(self, target: Target, context: Context) -> dict[str, list[Entry]]:
+        entries: dict[str, list[Entry]] = {section: [] for section in _SECTIONS}
+        count = 0
+        for section, definitions in self.definitions.items():
+            for definition in definitions:
+                for entry in expand(definition, target, context):
+                    entries[section].append(entry)
+                    if (count := count + 1) > limits.OBJECTS:
+                        message = f"the specs declare over {limits.OBJECTS:,} objects"
+                        raise Overflow(message, "Divide the project into stacks.", entry.name.at)
+        return entries
+
+    def _by_name(self, declarations: Iterable[D | None]) -> dict[str, D]:
+        found: dict[str, D] = {}
+        for declaration in filter(None, declarations):
+            first = found.setdefault(declaration.name, declaration)
+            here, there = declaration.source.name, first.source.name
+            if first is declaration or here is None or there is None:
+                continue
+            if here.at == there.at:
+                remedy = "Put its variables in the name, and list each value once."
+                self.report.error(here.at, f"for_each gives {declaration.name} twice", remedy)
+            else:
+                report_duplicate(self.report, here, there, declaration.name)
+        return dict(sorted(found.items()))

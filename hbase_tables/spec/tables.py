@@ -1,0 +1,161 @@
+"""The `tables` section."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from hbase_tables.keys.row_key import parse_row_key
+from hbase_tables.model import attributes as rows
+from hbase_tables.model.attributes import FAMILY_ATTRIBUTES, RESERVED, TABLE_ATTRIBUTES, Attribute
+from hbase_tables.model.names import parse_family_name, parse_table_name
+from hbase_tables.model.table import USER_PRIORITY, Coprocessor, Family, Table, TableSpec
+from hbase_tables.model.values import TEXT, ClassName, Integer
+from hbase_tables.spec import shapes, splits
+from hbase_tables.spec.document import report_duplicate
+from hbase_tables.spec.entry import Context, Entry
+from hbase_tables.spec.ignored import parse_ignored
+from hbase_tables.spec.shapes import either, free_form, named, record, scalar, scalars
+
+_FREE_FORM = {
+    "configuration": free_form("Settings that override the site's."),
+    "metadata": free_form("Free-form keys."),
+}
+FAMILY = record({**shapes.DESCRIPTION, **shapes.attributes(FAMILY_ATTRIBUTES), **_FREE_FORM})
+_COPROCESSOR = record(
+    {
+        "class": scalar("Its full class name."),
+        "jar": scalar("Where its jar is, unless it is on the servers' class path."),
+        "priority": scalar("Lower numbers run first."),
+        "properties": free_form("Its settings."),
+    },
+    required=["class"],
+)
+_POLICY = record(
+    {
+        "name": scalar("The policy's class.", rows.SPLIT_POLICIES.own),
+        "prefix_length": scalar("Keep rows that share this many leading bytes in one region."),
+        "delimiter": scalar("Keep rows that share the text before this in one region."),
+    }
+)
+_ATTRIBUTES = shapes.attributes(TABLE_ATTRIBUTES)
+_FIELDS = {
+    **shapes.DESCRIPTION,
+    "row_key": scalar("The parts of the key.", ("{hash:hex(4)}_{id:counter(8)}",)),
+    "families": either(named(FAMILY, "Column families, or a list of their names."), scalars()),
+    "split": splits.SHAPE,
+    **_ATTRIBUTES,
+    "split_policy": either(_ATTRIBUTES["split_policy"], _POLICY),
+    "coprocessors": {"description": "Table coprocessors.", "type": ["array", "null"], "items": _COPROCESSOR},
+    **_FREE_FORM,
+    "ignore": scalars("Parts that are left as they are on the cluster, such as cf1.ttl."),
+    **shapes.SILENCE,
+}
+DEFAULTS = record(_FIELDS)
+SHAPE = shapes.declaration({**_FIELDS, **shapes.DROPPED}, shapes.APPROVE)
+
+
+def build(entry: Entry, context: Context) -> TableSpec | None:
+    name = context.parse(entry.name, parse_table_name)
+    body, common = entry.body, entry.common(context)
+    if common["dropped"]:
+        return TableSpec(name=name, **common) if name else None
+    if not body.get("families"):
+        context.report.error(entry.name.at, f"{entry.name} has no column family", "Add one:  families: [d]")
+    families = {
+        str(family): _family(settings, context)
+        for family, settings in body.get("families", {}).items()
+        if context.parse(family, parse_family_name)
+    }
+    policy, parameters = _split_policy(entry, context)
+    attributes = _attributes({**body, "split_policy": policy}, TABLE_ATTRIBUTES, context)
+    configuration, metadata = _free_forms(body, TABLE_ATTRIBUTES, context)
+    settings = {**configuration, **metadata}
+    for key in parameters.keys() & settings.keys():
+        context.report.error(entry.at("configuration", key), f"split_policy already sets {key}", "Keep one.")
+    table = Table(families, attributes, settings | parameters, _coprocessors(entry, context))
+    row_key = context.parse(body.get("row_key"), parse_row_key)
+    split = splits.build_split(entry, context, row_key, int(attributes.get("MAX_FILESIZE", 0)))
+    paths = (context.parse(line, lambda text: parse_ignored(text, families)) for line in body.get("ignore", ()))
+    ignored = tuple(path for path in paths if path)
+    if not name:
+        return None
+    return TableSpec(name=name, table=table, split=split, row_key=row_key, ignored=ignored, **common)
+
+
+def _family(body: Mapping[Any, Any], context: Context) -> Family:
+    return Family(_attributes(body, FAMILY_ATTRIBUTES, context), *_free_forms(body, FAMILY_ATTRIBUTES, context))
+
+
+def _attributes(body: Mapping[Any, Any], known: Mapping[str, Attribute], context: Context) -> dict[str, str]:
+    values = {}
+    for key, text in body.items():
+        if attribute := known.get(key.upper()):
+            value = context.parse(text, attribute.type.parse)
+            if value is not None and value != attribute.default:
+                values[attribute.key] = value
+    return values
+
+
+def _free_forms(
+    body: Mapping[Any, Any], known: Mapping[str, Attribute], context: Context
+) -> tuple[dict[str, str], dict[str, str]]:
+    configuration, metadata = body.get("configuration", {}), body.get("metadata", {})
+    for key in (*configuration, *metadata):
+        if attribute := next((row for row in known.values() if key in (row.key, *row.aliases)), None):
+            context.report.error(key.at, f"{key} is an attribute", f"Move it up a level, as {attribute.name}.")
+        elif RESERVED.fullmatch(key):
+            context.report.error(key.at, f"{key} cannot be declared", "Delete it: it is never compared.")
+    for key in metadata:
+        if key in configuration:
+            report_duplicate(context.report, key, next(first for first in configuration if first == key))
+    return context.free_form(configuration), context.free_form(metadata)
+
+
+def _split_policy(entry: Entry, context: Context) -> tuple[Any, dict[str, str]]:
+    """The policy's name, and the free-form keys that carry its parameter."""
+    policy = entry.body.get("split_policy")
+    body = policy if isinstance(policy, dict) else {"name": policy}
+    name = rows.SPLIT_POLICIES.show(context.parse(body.get("name"), rows.SPLIT_POLICIES.parse) or "")
+    given = [key for key in ("prefix_length", "delimiter") if key in body]
+    needed = {
+        "KeyPrefixRegionSplitPolicy": "prefix_length",
+        "DelimitedKeyPrefixRegionSplitPolicy": "delimiter",
+    }
+    if len(given) > 1 or (name in needed and given and given != [needed[name]]):
+        context.report.error(entry.at("split_policy"), f"{name or 'split_policy'} takes only one parameter",
+                             f"Keep {needed.get(name, 'prefix_length or delimiter')}.")  # fmt: skip
+    length = context.parse(body.get("prefix_length"), Integer(1, 32767).parse)
+    delimiter = context.parse(body.get("delimiter"), TEXT.parse)
+    parameters = {}
+    if name in needed:
+        parameters = {rows.PREFIX_LENGTH: length, rows.DELIMITER: delimiter}
+    elif length:
+        parameters = {rows.RESTRICTION_TYPE: "KeyPrefix", rows.RESTRICTION_PREFIX_LENGTH: length}
+    elif delimiter:
+        parameters = {rows.RESTRICTION_TYPE: "DelimitedKeyPrefix", rows.RESTRICTION_DELIMITER: delimiter}
+    return body.get("name"), {key: value for key, value in parameters.items() if value}
+
+
+def _coprocessors(entry: Entry, context: Context) -> dict[str, Coprocessor]:
+    found: dict[str, Coprocessor] = {}
+    report = context.report
+    for body in entry.body.get("coprocessors", ()):
+        if "class" not in body:
+            report.error(entry.at("coprocessors"), "a coprocessor needs a class")
+        if not (name := context.parse(body.get("class"), ClassName().parse)):
+            continue
+        priority = context.parse(body.get("priority"), Integer().number)
+        jar, properties = str(body.get("jar", "")).strip(), context.free_form(body.get("properties"))
+        coprocessor = Coprocessor(name, jar, USER_PRIORITY if priority is None else priority, properties)
+        if name in found:
+            report.error(body["class"].at, f"the coprocessor {name} is listed twice", "Keep one of them.")
+        elif coprocessor.is_phoenix:
+            report.error(body["class"].at, "Phoenix adds its own coprocessors", "Declare this under `phoenix`.")
+        elif Coprocessor.from_stored(coprocessor.stored) != coprocessor or re.search("[\r\n]", coprocessor.stored):
+            report.error(
+                body["class"].at,
+                "HBase cannot store this coprocessor's jar or properties",
+                "A jar cannot contain |, a key = or a comma, nor a value a comma, a line break or outer spaces.",
+            )
+        found[name] = coprocessor
+    return found

@@ -1,0 +1,134 @@
+"""Brings a document to one spelling, and checks its shape against the JSON Schema."""
+
+import json
+from functools import cache
+from typing import Any
+
+import jsonschema_rs
+
+from hbase_tables.model.source import Source, Text, text_at
+from hbase_tables.problems import Position, Report, SourceFile, did_you_mean, nearest
+from hbase_tables.spec.document import report_duplicate
+from hbase_tables.spec.schema import spec_schema
+from hbase_tables.spec.shapes import Shape
+
+_MOST_ERRORS = 200
+_NOUNS = {"object": "a mapping", "array": "a list", "string": "a single value"}
+_ELSEWHERE = {
+    "encryption_key": "Keys stay out of specs. Set it once in the shell: it is never compared or removed.",
+    "splits": "Write  split: {keys: [...]}",
+    "splits_file": "Write  split: {file: ...}",
+    "numregions": "Write  split: {algorithm: ..., regions: ...}",
+    "splitalgo": "Write  split: {algorithm: ..., regions: ...}",
+}
+
+
+class Invalid:
+    """Stands where a value had the wrong shape, so that the rest of the file is still checked."""
+
+
+def validate(document: Any, file: SourceFile, report: Report) -> dict[Text, Any]:
+    """Known keys come back in lower case and short forms written out. Unknown keys are gone."""
+    top = text_at("a spec file", Position(file, min(len(file.text), 1)))
+    tidy = _tidy(document, spec_schema(), top, report)
+    plain = json.loads(json.dumps(tidy))
+    if not _quick_validator().is_valid(plain):
+        tidy = _explain(tidy, plain, top, report)
+    return tidy if isinstance(tidy, dict) else {}
+
+
+@cache
+def _quick_validator() -> Any:
+    return jsonschema_rs.Draft7Validator(spec_schema())
+
+
+def _tidy(node: Any, shape: Any, key: Text, report: Report) -> Any:
+    types = shape.get("type", ()) if isinstance(shape, dict) else ()
+    if isinstance(node, Text):
+        if not node and not node.quoted:
+            if "object" in types and "string" not in types:
+                return {}
+            if types:
+                report.error(key.at, f"{key} has no value", "Give it one, or write null to remove it.")
+            return None
+        if "items" not in shape or "string" not in types:
+            return node
+        node = [node]
+    if isinstance(node, list) and "items" in shape:
+        items = [_tidy(item, shape["items"], key, report) for item in node]
+        if "additionalProperties" not in shape or not all(isinstance(item, Text) for item in items):
+            return items
+        # A list of names stands for a mapping of them: `families: [a]`.
+        return _tidy_mapping([(item, {}) for item in items], shape, report)
+    if isinstance(node, dict) and "additionalProperties" in shape:
+        return _tidy_mapping(list(node.items()), shape, report)
+    return node
+
+
+def _tidy_mapping(items: list[tuple[Text, Any]], shape: Shape, report: Report) -> dict[Text, Any]:
+    fields, other = shape.get("properties", {}), shape["additionalProperties"] or {}
+    result: dict[Text, Any] = {}
+    for key, value in items:
+        if fields and key not in fields and key.lower() in fields:
+            key = key.like(key.lower())
+        if key in result:
+            report_duplicate(report, key, next(first for first in result if first == key))
+        else:
+            result[key] = _tidy(value, fields.get(key, other), key, report)
+    return result
+
+
+def _explain(tidy: Any, plain: Any, top: Text, report: Report) -> Any:
+    # jsonschema is the slower validator, but its errors carry the schema that we need for a remedy.
+    from itertools import islice
+
+    from jsonschema import Draft7Validator
+
+    root, cuts = {top: tidy}, []
+    errors = list(islice(Draft7Validator(spec_schema()).iter_errors(plain), _MOST_ERRORS))
+    for error in errors:
+        parent: Any = root
+        step: Any = top
+        names: list[str] = []
+        for next_step in error.absolute_path:
+            parent, step = parent[step], next_step
+            names += [step] if isinstance(step, str) else []
+        node = parent[step]
+        at = node.at if isinstance(node, Text) else Source(top, tidy).at(*names)
+        name = names[-1] if names else top
+        shape: Any = error.schema
+        if error.validator == "additionalProperties":
+            for key in [key for key in node if key not in shape["properties"]][:_MOST_ERRORS]:
+                report.error(key.at, f"unknown key {key}", _suggest(key, shape))
+                del node[key]
+            continue
+        if error.validator == "type":
+            name = f"an item of {name}" if isinstance(step, int) else name
+            nouns = " or ".join(noun for kind, noun in _NOUNS.items() if kind in shape["type"])
+            quote = node is None or (isinstance(node, dict) and "string" in shape["type"])
+            report.error(at, f"{name} must be {nouns}", "To mean text, put it in quotes." if quote else "")
+        else:
+            report.error(at, f"{name}: {error.message}")
+        cuts.append(list(error.absolute_path)[:2])
+    if len(errors) == _MOST_ERRORS or [] in cuts:
+        return {}
+    for section, *entry in cuts:
+        if entry and isinstance(tidy[section], dict):
+            tidy[section][entry[0]] = Invalid
+        else:
+            tidy[section] = None
+    return tidy
+
+
+def _suggest(key: str, shape: Shape) -> str:
+    word, fields = key.lower(), shape["properties"]
+    if word in _ELSEWHERE:
+        return _ELSEWHERE[word]
+    if close := nearest(word, fields, cutoff=0.8):
+        return f"Did you mean {close}?"
+    family = fields.get("families", {}).get("additionalProperties", {}).get("properties", {})
+    if word in family:
+        return f"{word} belongs to a family:  families: {{name: {{{word}: ...}}}}"
+    if "." in word and "configuration" in fields:
+        return "A free-form key goes under configuration."
+    return did_you_mean(word, fields)
