@@ -1,0 +1,1 @@
+"""Offline checks of what is wanted, grouped by topic."""

@@ -1,0 +1,21 @@
+"""A lint rule, and what it finds."""
+
+from dataclasses import dataclass
+
+from hbase_tables.model.declaration import Declaration, Path
+from hbase_tables.problems import Problem, Severity
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    """Stable: users write it in `silence`."""
+    severity: Severity
+    doc: str
+    """What it finds, and what goes wrong otherwise."""
+
+    def found(self, declaration: Declaration, path: Path, consequence: str, remedy: str) -> list[Problem]:
+        """Nothing, if the declaration silences this rule."""
+        if self.name in declaration.silenced:
+            return []
+        return [Problem(consequence, declaration.source.at(*path), remedy, self.name, self.severity)]

@@ -1,0 +1,1 @@
+"""Lint rules, one module for each topic."""

@@ -1,0 +1,1 @@
+"""Pure functions from what is live and what is wanted to typed steps."""

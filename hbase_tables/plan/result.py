@@ -1,0 +1,78 @@
+"""A plan, as a value. Every report and every safety check works from it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from hbase_tables.model.cluster import Cluster
+from hbase_tables.model.declaration import Declaration, Key
+from hbase_tables.plan.steps import Hazard, Step
+from hbase_tables.problems import Problem
+
+ANY_ALTER = "alter"
+"""The trial that every alter has, so that the first one of a run goes alone."""
+
+
+class Action(StrEnum):
+    NONE = "none"
+    CREATE = "create"
+    ALTER = "alter"
+    DROP = "drop"
+
+
+@dataclass(frozen=True)
+class Change:
+    """One difference, as users read it. A part that is added has no `old`, and one that goes no `new`."""
+
+    label: str
+    old: str | None
+    new: str | None
+
+
+@dataclass(frozen=True)
+class Note:
+    text: str
+    recipe: tuple[Step, ...] = ()
+    """Statements that the operator may want to run. We never run them."""
+
+
+@dataclass(frozen=True)
+class ObjectPlan:
+    declaration: Declaration
+    action: Action = Action.NONE
+    changes: tuple[Change, ...] = ()
+    steps: tuple[Step, ...] = ()
+    notes: tuple[Note, ...] = ()
+    problems: tuple[Problem, ...] = ()
+    before: object = None
+    """The live state that the steps are for. They are sent only while it is still equal to this."""
+    regions: int = 0
+    """How many it has, or will be created with."""
+    reopens: int = 0
+    trials: frozenset[str] = frozenset()
+    """What it does that the cluster is not known to survive. It runs alone until each has worked once."""
+    needs: tuple[Key, ...] = ()
+    """Objects that must be applied first. They must follow from the specs alone."""
+    approved: tuple[Hazard, ...] = ()
+
+    @property
+    def key(self) -> Key:
+        return self.declaration.key
+
+    @property
+    def hazards(self) -> tuple[Hazard, ...]:
+        return tuple(hazard for step in self.steps for hazard in step.hazards)
+
+
+@dataclass(frozen=True)
+class Plan:
+    cluster: Cluster
+    objects: tuple[ObjectPlan, ...]
+    """Every declaration, each after those that it needs."""
+    notes: tuple[Note, ...] = ()
+    problems: tuple[Problem, ...] = ()
+    """All of them, the objects' included. An error refuses the whole plan."""
+    cluster_id: str = ""
+
+    @property
+    def changed(self) -> list[ObjectPlan]:
+        return [plan for plan in self.objects if plan.action is not Action.NONE]

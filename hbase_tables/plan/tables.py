@@ -1,0 +1,144 @@
+"""Plans HBase tables: create, alter in place, split or drop."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from hbase_tables.model.attributes import FILE_TRACKER
+from hbase_tables.model.declaration import Key, Kind
+from hbase_tables.model.names import DEFAULT_NAMESPACE, namespace_of
+from hbase_tables.model.site import server_properties
+from hbase_tables.model.state import Live, Wanted
+from hbase_tables.model.table import LiveTable, Table, TableSpec
+from hbase_tables.plan import online_splits
+from hbase_tables.plan.alter import Comparison, coprocessor_slots
+from hbase_tables.plan.health import health_problems
+from hbase_tables.plan.novelty import code_of
+from hbase_tables.plan.result import ANY_ALTER, Action, Change, Note, ObjectPlan
+from hbase_tables.plan.safeguards import snapshot_before, vanished
+from hbase_tables.plan.steps import CreateTable, DisableTable, DropTable, Edit, Hazard, SplitRegion, Step
+from hbase_tables.plan.target import target_of
+from hbase_tables.problems import Problem
+
+
+def table_needs(spec: TableSpec) -> tuple[Key, ...]:
+    namespace = namespace_of(spec.name)
+    return () if spec.dropped or namespace == DEFAULT_NAMESPACE else (Key(Kind.NAMESPACE, namespace),)
+
+
+class TablePlanner:
+    def __init__(self, live: Live, wanted: Wanted) -> None:
+        self.live, self.cluster = live, wanted.cluster
+        self.site = {**live.client_site, **server_properties(wanted.sites)}
+        self.known_code = code_of(table.table for table in live.tables.values())
+
+    def plan(self, spec: TableSpec) -> ObjectPlan:
+        live = self.live.tables.get(spec.name)
+        if self.live.phoenix.owns(spec.name):
+            remedy = "Declare it under `phoenix`. Changing it from HBase would break its indexes and its catalog."
+            problem = Problem(f"the table {spec.name} belongs to Phoenix", spec.source.at(), remedy)
+            return ObjectPlan(spec, problems=(problem,))
+        if spec.dropped:
+            return self._drop(spec, live) if live else ObjectPlan(spec)
+        return self._alter(spec, live) if live else self._create(spec)
+
+    def _create(self, spec: TableSpec) -> ObjectPlan:
+        table = spec.table
+        novel = sorted(code_of([table]) - self.known_code)
+        # A class that a new table cannot load harms only that table. A coprocessor takes its server along.
+        coprocessors = [code for code in novel if code.role == "coprocessor"]
+        slots = {key: table.coprocessors[name].stored for key, name in coprocessor_slots(table).items()}
+        step = CreateTable(
+            spec.name,
+            tuple((name, Edit(it.attributes, it.configuration, it.metadata)) for name, it in table.families.items()),
+            Edit(table.attributes, table.settings, slots),
+            spec.split,
+            hazards=(*vanished(spec, self.live), *(code.hazard for code in coprocessors if code.hazard)),
+        )
+        return ObjectPlan(
+            spec,
+            Action.CREATE,
+            steps=(step,),
+            notes=tuple(_peer_notes(Table(), table)),
+            problems=self._obstacles(spec, table),
+            regions=spec.split.regions,
+            trials=frozenset(map(str, coprocessors)),
+        )
+
+    def _alter(self, spec: TableSpec, live: LiveTable) -> ObjectPlan:
+        old, new = live.table, target_of(spec, live.table)
+        comparison = Comparison(spec.name, old, new)
+        steps: list[Step] = []
+        notes: list[Note] = []
+        trials: set[str] = set()
+        if alter := comparison.step():
+            novel = sorted(code_of([new]) - self.known_code)
+            alter = replace(alter, hazards=(*alter.hazards, *(code.hazard for code in novel if code.hazard)))
+            steps += [*snapshot_before(alter.hazards, spec.name, self.live, self.cluster), alter]
+            notes += [*(code.note for code in novel if code.note), *_alter_notes(comparison)]
+            trials = {ANY_ALTER, *map(str, novel)}
+        changes = comparison.changes
+        if (missing := online_splits.missing_points(spec, live)) and spec.split.enforce:
+            steps += [SplitRegion(spec.name, point) for point in missing]
+            changes.append(Change("regions", str(live.regions), str(live.regions + len(missing))))
+        elif missing:
+            notes.append(online_splits.unreached_note(spec, missing))
+        unhealthy = () if spec.ignores("health") else health_problems(spec.name, live, spec.source.at())
+        return ObjectPlan(
+            spec,
+            Action.ALTER if steps else Action.NONE,
+            tuple(changes),
+            tuple(steps),
+            tuple(notes),
+            (*unhealthy, *self._obstacles(spec, new), *_tracker_problems(spec, old, new)),
+            before=old,
+            regions=live.regions,
+            reopens=live.regions * int(old.value("REGION_REPLICATION") or 1) if alter else 0,
+            trials=frozenset(trials),
+        )
+
+    def _drop(self, spec: TableSpec, live: LiveTable) -> ObjectPlan:
+        consequence = f"dropping the table {spec.name} deletes all its rows"
+        hazards = (Hazard("drop-table", "drop table", consequence, ("dropped",), loses_data=True, is_drop=True),)
+        # Disabling first puts every acknowledged write into the snapshot.
+        steps = (
+            *([] if live.state == "DISABLED" else [DisableTable(spec.name)]),
+            *snapshot_before(hazards, spec.name, self.live, self.cluster, dropped=True),
+            DropTable(spec.name, hazards=hazards),
+        )
+        return ObjectPlan(spec, Action.DROP, steps=steps, before=live.table, regions=live.regions)
+
+    def _obstacles(self, spec: TableSpec, table: Table) -> tuple[Problem, ...]:
+        enforced = spec.split.enforce and not spec.ignores("split")
+        return tuple(online_splits.obstacles(spec, table, self.site)) if enforced else ()
+
+
+def _alter_notes(comparison: Comparison) -> Iterator[Note]:
+    old, new = comparison.old, comparison.new
+    if comparison.awaits_compaction:
+        yield Note(
+            f"Files that exist keep their old {', '.join(comparison.awaits_compaction)} until a major compaction."
+        )
+    yield from _peer_notes(old, new)
+    gone, added = sorted(old.families.keys() - new.families.keys()), new.families.keys() - old.families.keys()
+    if gone and added:
+        yield Note(
+            f"HBase cannot rename a family: {', '.join(sorted(added))} starts empty. To keep the cells of "
+            f"{', '.join(gone)}, add the new family, copy them (CopyTable --families), and drop the old one later."
+        )
+
+
+def _peer_notes(old: Table, new: Table) -> Iterator[Note]:
+    for name, family in new.families.items():
+        was = old.families[name].value("REPLICATION_SCOPE") if name in old.families else "0"
+        if family.value("REPLICATION_SCOPE") == "1" != was:
+            yield Note(f"Replication peers need the family {name} first, or replication to them stalls.")
+
+
+def _tracker_problems(spec: TableSpec, old: Table, new: Table) -> Iterator[Problem]:
+    before, after = old.settings.get(FILE_TRACKER), new.settings.get(FILE_TRACKER)
+    if before and before != after:
+        yield Problem(
+            f"the store file tracker of {spec.name} cannot go straight from {before} to {after}",
+            spec.source.at("configuration", FILE_TRACKER),
+            f"First run in the shell:  change_sft '{spec.name}', '{after}'",
+        )
