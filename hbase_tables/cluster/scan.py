@@ -1,0 +1,19 @@
+"""Raw rows of a table, for the catalogs that HBase and Phoenix keep as tables."""
+
+from hbase_tables.cluster.session import Session
+from hbase_tables.keys.escape import parse_key, show_key
+
+Row = tuple[bytes, dict[str, bytes]]
+
+
+def scan(session: Session, table: str, start: bytes = b"", stop: bytes = b"", only: str = "") -> list[Row]:
+    """Each row's key and its values by qualifier. `only` is a filter in HBase's filter language."""
+    rows = session.read(
+        "scan", table=table, start=show_key(start) or None, stop=show_key(stop) or None, filter=only or None
+    )
+    return [(unescape(key), dict(zip(cells[::2], map(unescape, cells[1::2]), strict=True))) for key, *cells in rows]
+
+
+def unescape(shown: str) -> bytes:
+    """The bytes behind `Bytes.toStringBinary`."""
+    return parse_key(shown) if "\\" in shown else shown.encode()

@@ -1,0 +1,190 @@
+"""One long-lived `hbase shell`, with our agent inside. It can be called from many threads."""
+
+import base64
+import itertools
+import json
+import os
+import queue
+import signal
+import subprocess
+import threading
+import time
+import uuid
+from collections import deque
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any
+
+from hbase_tables.cluster.diagnosis import complaints, gist, likely_cause
+from hbase_tables.model.cluster import Cluster
+from hbase_tables.problems import Failure
+
+Progress = Callable[[str], None]
+PROGRESS_INTERVAL = 10
+
+# The shell lives for seconds and mostly waits, so it should start fast, not run fast.
+_QUICK_START = "-XX:TieredStopAtLevel=1 -XX:+IgnoreUnrecognizedVMOptions -Djruby.compile.mode=OFF"
+_TRY_IT = "Try it by hand:  echo list | YOUR_SHELL_COMMAND -n"
+
+
+class Rejected(Failure):
+    """The shell works, and HBase or Phoenix refused one request."""
+
+
+class Session:
+    def __init__(self, cluster: Cluster, progress: Progress = lambda _: None) -> None:
+        """Starts the shell, and returns without waiting for it."""
+        self.cluster, self.progress = cluster, progress
+        self._marker = f"@{uuid.uuid4().hex}@"
+        self._ids = itertools.count()
+        self._pending: dict[int, Future[dict[str, Any]]] = {}
+        self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        self._words: deque[str] = deque(maxlen=2000)
+        self._secrets: set[str] = set()
+        self._ready = threading.Event()
+        self._heard = time.monotonic()
+        self._closed = False
+        self._process = subprocess.Popen(
+            ["/bin/sh", "-c", f"{cluster.shell} -n"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            env={"HBASE_SHELL_OPTS": _QUICK_START, **os.environ},
+            # With no terminal, ssh and sudo fail at once where they would prompt, and we can end them all.
+            start_new_session=True,
+        )
+        self._listeners = [_spawn(self._listen, pipe) for pipe in (self._process.stdout, self._process.stderr)]
+        _spawn(self._speak, self._process.stdin)
+
+    def __enter__(self) -> "Session":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """The agent exits when its input ends, also at the far end of ssh."""
+        if not self._closed:
+            self._closed = True
+            self._outbox.put(None)
+            self._listeners[0].join(1 if self._ready.is_set() else 0)
+            self._ready.set()
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+            with suppress(subprocess.TimeoutExpired):
+                self._process.wait(5)
+
+    def read(self, op: str, **arguments: object) -> Any:
+        return self.call(op, f"reading {self.cluster.name}", self.cluster.connect_timeout, **arguments)
+
+    def run(self, op: str, statement: str, secrets: Mapping[str, str] | None = None, **arguments: object) -> Any:
+        self._secrets.update((secrets or {}).values())
+        what = f"`{statement[:200]}{'...' if len(statement) > 200 else ''}`"
+        return self.call(op, what, self.cluster.timeout, statement=statement, secrets=secrets or {}, **arguments)
+
+    def call(self, op: str, what: str, timeout: float, /, **arguments: object) -> Any:
+        number, future = next(self._ids), Future[dict[str, Any]]()
+        self._pending[number] = future
+        self._outbox.put(json.dumps({"id": number, "op": op, **arguments}).encode() + b"\n")
+        try:
+            reply = self._await(future, what, timeout)
+        finally:
+            del self._pending[number]
+        if "error" in reply:
+            causes = [self._hide(cause) for cause in reply["error"]]
+            said = "\n  ".join(complaints(causes))
+            raise Rejected(f"{what} failed:\n  {said}", likely_cause(said) or "")
+        return reply["result"]
+
+    def _await(self, future: Future[dict[str, Any]], what: str, timeout: float) -> dict[str, Any]:
+        started = reported = time.monotonic()
+        while True:
+            with suppress(TimeoutError):
+                return future.result(0.2)
+            now, limit = time.monotonic(), self.cluster.connect_timeout
+            if self._closed or not self._listeners[0].is_alive():
+                if future.done():
+                    continue
+                self._listeners[1].join(1)
+                raise self._broken(f"ended while {what if what[0] != '`' else f'running {what}'}")
+            if now - self._heard > limit:
+                verb = "has not answered for" if self._ready.is_set() else "did not start in"
+                failure = self._broken(f"{verb} {limit} s (connect_timeout)")
+                self.close()
+                raise failure
+            if now - started > timeout:
+                raise self._late(what, timeout)
+            if now - reported >= PROGRESS_INTERVAL:
+                reported = now
+                self.progress(f"still waiting after {now - started:.0f} s: {what}")
+
+    def _broken(self, how: str) -> Failure:
+        message, cause = self._with_last_words(f"the shell of {self.cluster.name} {how}")
+        again = "What it had begun may have finished. The next run reads the cluster and goes on from there."
+        remedy = cause or (again if self._ready.is_set() else _TRY_IT)
+        return Failure(message, remedy, self.cluster.source.at("shell"))
+
+    def _late(self, what: str, timeout: float) -> Failure:
+        message, cause = self._with_last_words(f"{what} did not finish in {timeout} s")
+        unknown = (
+            "The master may be down, or a region may not open: its server's log says why. "
+            "What was begun may still finish, and the next run goes on from there."
+        )
+        return Failure(message, cause or unknown)
+
+    def _with_last_words(self, message: str) -> tuple[str, str | None]:
+        words = [self._hide(line) for line in self._words.copy()]
+        if last := gist(words):
+            message += ". The shell's last words:\n  " + "\n  ".join(last)
+        return message, likely_cause("\n".join(gist(words, 40)))
+
+    def _hide(self, text: str) -> str:
+        for secret in sorted(self._secrets.copy(), key=len, reverse=True):
+            for piece in filter(str.strip, secret.splitlines()):
+                text = text.replace(piece, "(hidden)")
+        return text
+
+    def _speak(self, pipe: IO[bytes]) -> None:
+        with suppress(OSError), pipe:
+            pipe.write(_bootstrap(self._marker))
+            pipe.flush()
+            # Until the agent speaks, the shell would read a request as Ruby.
+            self._ready.wait()
+            while not self._closed and (request := self._outbox.get()):
+                pipe.write(request)
+                pipe.flush()
+
+    def _listen(self, pipe: IO[bytes]) -> None:
+        with pipe:
+            for raw in pipe:
+                before, marker, reply = raw.decode(errors="replace").partition(self._marker)
+                if before.strip() and "unpack('m')" not in before:
+                    self._words.append(before)
+                if marker:
+                    self._heard = time.monotonic()
+                    self._ready.set()
+                    self._deliver(reply)
+
+    def _deliver(self, line: str) -> None:
+        try:
+            reply = json.loads(line)
+        except ValueError:
+            self._words.append("(a reply was mixed with other output; send the shell's logging to stderr)")
+            return
+        if future := self._pending.get(reply.get("id")):
+            future.set_result(reply)
+
+
+def _spawn(target: Callable[[Any], None], pipe: IO[bytes] | None) -> threading.Thread:
+    thread = threading.Thread(target=target, args=(pipe,), daemon=True)
+    thread.start()
+    return thread
+
+
+def _bootstrap(marker: str) -> bytes:
+    """One line of Ruby that starts the agent, so that nothing is installed on the cluster."""
+    sources = [path.read_text() for path in sorted((Path(__file__).parent / "agent").glob("*.rb"))]
+    program = "\n".join([*sources, f"HbaseTables.serve(@hbase, '{marker}')"])
+    return b"eval('" + base64.b64encode(program.encode()) + b"'.unpack('m')[0], binding)\n"

@@ -1,0 +1,90 @@
+"""Load, lint, read, plan, gate: the one path that the CLI and Pulumi both take."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from hbase_tables.lint.linter import lint
+from hbase_tables.model.cluster import ANY_ID, SANDBOX, Cluster
+from hbase_tables.model.declaration import Key
+from hbase_tables.model.state import Memory, Wanted
+from hbase_tables.problems import Failure, Refusal, Report
+from hbase_tables.spec.specs import Specs
+
+if TYPE_CHECKING:
+    from hbase_tables.cluster.session import Progress, Session
+    from hbase_tables.plan.result import Plan
+
+Recall = Callable[[str], Mapping[Key, Memory]]
+"""What earlier runs remembered of the cluster with this id."""
+
+
+@dataclass(frozen=True)
+class Project:
+    """Offline commands must feel instant, so what only live ones need is imported where it is used."""
+
+    specs: Specs
+
+    @classmethod
+    def load(cls, specs: Path | Mapping[str, Any]) -> "Project":
+        if isinstance(specs, Path):
+            return cls(Specs.from_folder(specs, Report()))
+        return cls(Specs.from_python(specs, Path.cwd(), Report()))
+
+    @property
+    def report(self) -> Report:
+        return self.specs.report
+
+    @property
+    def root(self) -> Path:
+        return self.specs.folder.root
+
+    def checked(self, cluster: str, *, undeclared: bool = False) -> Wanted:
+        """What has no mistake in its spec, linted. Every problem is in `report`."""
+        wanted = self.specs.without_mistakes(self.specs.wanted(cluster, undeclared=undeclared))
+        self.report.add(*lint(wanted))
+        return wanted
+
+    def wanted(self, cluster: str) -> Wanted:
+        """As `checked`, but any error refuses."""
+        wanted = self.checked(cluster)
+        self.report.refuse_errors()
+        return wanted
+
+    def reachable(self, cluster: Cluster, shell: str | None = None) -> Cluster:
+        """The cluster with the command that starts its shell."""
+        if shell is not None:
+            return replace(cluster, shell=shell, id=cluster.id or ANY_ID)
+        if cluster.name == SANDBOX:
+            from hbase_tables.render.sh import word
+            from hbase_tables.sandbox.server import Sandbox
+
+            sandbox = Sandbox.of(self.root)
+            sandbox.require_running()
+            return replace(cluster, shell=f"{word(sandbox.launcher)} shell", id=ANY_ID)
+        if not cluster.shell:
+            remedy = "Add the command that opens its shell, such as  shell: ssh hbase@edge1 hbase shell"
+            raise Failure(f"the cluster {cluster.name} has no shell", remedy, cluster.source.at())
+        return cluster
+
+    def connect(self, cluster: Cluster, progress: "Progress", shell: str | None = None) -> "Session":
+        from hbase_tables.cluster.session import Session
+
+        return Session(self.reachable(cluster, shell), progress)
+
+    def plan(self, wanted: Wanted, session: "Session", recall: Recall = lambda _: {}) -> "Plan":
+        """The plan for the live cluster. Its problems include those of the specs."""
+        from hbase_tables.cluster.read import read_cluster
+        from hbase_tables.plan.planner import plan
+
+        wanted = replace(wanted, cluster=session.cluster)
+        try:
+            live = read_cluster(session, wanted)
+        except Refusal as refusal:
+            raise Refusal([*self.report.problems, *refusal.problems]) from None
+        result = plan(replace(live, remembered=recall(live.cluster_id)), wanted)
+        self.report.add(*result.problems)
+        # From here on, even a cluster with `id: any` must stay the one that was read.
+        cluster = replace(session.cluster, id=live.cluster_id)
+        return replace(result, cluster=cluster, problems=self.report.problems)

@@ -1,0 +1,1 @@
+"""A real local HBase with Phoenix, and the tools that run it."""

@@ -1,0 +1,80 @@
+"""The jars of each HBase version that the sandbox runs, fetched once by Maven."""
+
+import hashlib
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from hbase_tables.problems import Failure
+from hbase_tables.render.templates import render_template
+from hbase_tables.sandbox import tools
+
+SERVERS = {
+    "2.6": (
+        "org.apache.hbase:hbase-server:2.6.4-hadoop3",
+        "org.apache.hbase:hbase-compression-zstd:2.6.4-hadoop3",
+        "org.apache.phoenix:phoenix-core-server:5.2.1",
+        "org.apache.phoenix:phoenix-hbase-compat-2.6.0:5.2.1",
+        "org.lz4:lz4-java:1.8.0",
+        "com.github.luben:zstd-jni:1.5.7-2",
+        "org.slf4j:slf4j-reload4j:1.7.36",
+    ),
+    "2.4": (
+        "org.apache.hbase:hbase-server:2.4.17",
+        "org.apache.hbase:hbase-shell:2.4.17",
+        "org.apache.phoenix:phoenix-core:5.1.3",
+        "org.apache.phoenix:phoenix-hbase-compat-2.4.1:5.1.3",
+    ),
+}
+# The 2.4 shell and its Phoenix driver serve both servers.
+SHELL = SERVERS["2.4"]
+
+
+def fetch(artifacts: tuple[str, ...]) -> Path:
+    """A folder with these `group:name:version` artifacts and all that they need."""
+    from filelock import FileLock
+
+    pom = render_template("sandbox/pom.xml.j2", artifacts=[artifact.split(":") for artifact in artifacts])
+    title = "-".join(artifacts[0].split(":")[1:])
+    folder = tools.cache_folder() / "jars" / f"{title}-{hashlib.sha256(pom.encode()).hexdigest()[:8]}"
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / "lock"):
+        if not (folder / "lib").is_dir():
+            tools.say(f"Fetching {title} and its dependencies with Maven, once")
+            (folder / "pom.xml").write_text(pom)
+            shutil.rmtree(folder / "partial", ignore_errors=True)
+            _run_maven(folder)
+            (folder / "partial").rename(folder / "lib")
+    return folder / "lib"
+
+
+def _run_maven(folder: Path) -> None:
+    log = folder / "maven.log"
+    goal = ["dependency:copy-dependencies", "-DincludeScope=runtime", "-DoutputDirectory=partial"]
+    environment = {"JAVA_HOME": str(tools.find(tools.JAVA).resolve().parent.parent), **os.environ}
+    with (
+        log.open("w") as output,
+        subprocess.Popen(
+            [tools.find(tools.MAVEN), "--batch-mode", *goal],
+            cwd=folder,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=subprocess.STDOUT,
+        ) as maven,
+    ):
+        for _ in range(180):
+            try:
+                maven.wait(timeout=10)
+                break
+            except subprocess.TimeoutExpired:
+                tools.say(f"  {log.read_bytes().count(b'Downloaded from')} files so far")
+        else:
+            maven.kill()
+    if maven.returncode:
+        complaints = [line for line in log.read_text(errors="replace").splitlines() if "ERROR" in line]
+        raise Failure(
+            "Maven could not fetch the jars:\n" + "\n".join(complaints[:3]),
+            f"Check the network and Maven's settings.xml. The whole log is {log}.",
+        )

@@ -1,0 +1,76 @@
+"""Writes a sandbox's launcher and configuration."""
+
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+
+from hbase_tables.render.templates import render_template
+from hbase_tables.sandbox import jars, tools
+
+# It guards nothing: it lets families with ENCRYPTION open.
+_KEYSTORE_PASSWORD = "sandbox"
+
+
+def write_layout(home: Path, version: str, port: int, properties: Mapping[str, str]) -> None:
+    java = tools.find(tools.JAVA)
+    server, shell = jars.fetch(jars.SERVERS[version]), jars.fetch(jars.SHELL)
+    (home / "conf").mkdir(exist_ok=True)
+    keystore = _keystore(home, java)
+    site = {**_conveniences(keystore), **properties, **owned_properties(home, port)}
+    files = {
+        "conf/hbase-site.xml": render_template("hbase-site.xml.j2", properties=site, final=()),
+        "conf/log4j.properties": render_template("sandbox/log4j.properties.j2"),
+        "hbase": render_template("sandbox/hbase.sh.j2", home=home, java=java, server=server, shell=shell),
+    }
+    for name, text in files.items():
+        (home / name).write_text(text, encoding="utf-8")
+    (home / "hbase").chmod(0o755)
+
+
+def owned_properties(home: Path, port: int) -> dict[str, str]:
+    """What keeps the sandbox in its folder and on loopback. A project cannot change these."""
+    return {
+        "hbase.cluster.distributed": "false",
+        "hbase.tmp.dir": str(home / "data" / "tmp"),
+        "hadoop.tmp.dir": str(home / "data" / "hadoop"),
+        "hbase.rootdir": f"file://{home}/data/root",
+        "hbase.unsafe.stream.capability.enforce": "false",
+        "hbase.wal.provider": "filesystem",
+        "hbase.zookeeper.quorum": "127.0.0.1",
+        "hbase.zookeeper.property.clientPort": str(port),
+        "hbase.master.ipc.address": "127.0.0.1",
+        "hbase.regionserver.ipc.address": "127.0.0.1",
+        "hbase.master.hostname": "localhost",
+        "hbase.unsafe.regionserver.hostname": "localhost",
+        "hbase.master.port": "0",
+        "hbase.regionserver.port": "0",
+        "hbase.master.info.port": "-1",
+        "hbase.regionserver.info.port": "-1",
+    }
+
+
+def _conveniences(keystore: Path) -> dict[str, str]:
+    return {
+        "hbase.regionserver.wal.codec": "org.apache.hadoop.hbase.regionserver.wal.IndexedWALEditCodec",
+        "hbase.io.compress.zstd.codec": "org.apache.hadoop.hbase.io.compress.zstd.ZstdCodec",
+        "hbase.crypto.keyprovider": "org.apache.hadoop.hbase.io.crypto.KeyStoreKeyProvider",
+        "hbase.crypto.keyprovider.parameters": f"{keystore.as_uri().replace('file', 'jceks', 1)}"
+        f"?password={_KEYSTORE_PASSWORD}",
+        "hbase.crypto.master.key.name": "hbase",
+        # Each store would take a 2 MiB chunk, and one small JVM holds every region.
+        "hbase.hregion.memstore.mslab.enabled": "false",
+        # With one region server there is none to wait for.
+        "hbase.master.wait.on.regionservers.timeout": "500",
+        "hbase.master.wait.on.regionservers.interval": "200",
+    }
+
+
+def _keystore(home: Path, java: Path) -> Path:
+    path = home / "conf" / "hbase.jceks"
+    if not path.exists():
+        key = ["-genseckey", "-alias", "hbase", "-keyalg", "AES", "-keysize", "128"]
+        store = ["-storetype", "jceks", "-keystore", str(path)]
+        passwords = ["-storepass", _KEYSTORE_PASSWORD, "-keypass", _KEYSTORE_PASSWORD]
+        keytool = [str(java), "sun.security.tools.keytool.Main"]
+        subprocess.run([*keytool, *key, *store, *passwords], check=True, capture_output=True, timeout=60)
+    return path
