@@ -1,0 +1,3 @@
+import hbase_tables
+
+hbase_tables.Schema("hbase", specs="specs")

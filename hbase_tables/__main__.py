@@ -1,0 +1,5 @@
+import sys
+
+from hbase_tables.cli.main import main
+
+sys.exit(main())

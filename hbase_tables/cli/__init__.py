@@ -1,0 +1,1 @@
+"""The `hbase-tables` command. Argument handling only."""

@@ -1,0 +1,1 @@
+"""Pulumi: the program plans, and the provider applies."""

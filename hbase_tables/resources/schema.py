@@ -1,0 +1,126 @@
+"""`hbase_tables.Schema`: reads the cluster once, plans everything, and hands each resource its steps."""
+
+import asyncio
+import os
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import pulumi
+
+from hbase_tables.cluster.apply import Job
+from hbase_tables.cluster.rollout import first_alter
+from hbase_tables.cluster.session import Session
+from hbase_tables.model.declaration import Key, Kind
+from hbase_tables.plan.assume import memory_after
+from hbase_tables.plan.planner import dependencies
+from hbase_tables.plan.result import ObjectPlan, Plan
+from hbase_tables.problems import Refusal, errors
+from hbase_tables.project import Project
+from hbase_tables.render.problems import problems_text
+from hbase_tables.render.report import plan_text
+from hbase_tables.resources import memory
+from hbase_tables.resources.lifeline import exit_with_pulumi
+from hbase_tables.resources.order import Order
+from hbase_tables.resources.resource import declare
+from hbase_tables.resources.site import declare_sites
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+
+@dataclass(frozen=True)
+class _Planned:
+    plan: Plan
+    objects: Mapping[Key, ObjectPlan]
+    first: ObjectPlan | None
+
+
+class Schema(pulumi.ComponentResource):
+    """The namespaces, tables, Phoenix objects and site files of `specs`, on one cluster.
+
+    :param specs: A folder of spec files, or Python data in the shape of one.
+    :param cluster: By default the stack's `cluster` config, or else the stack's name.
+    :param shell: The command that opens the cluster's shell, in place of the one in the specs.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        specs: str | os.PathLike[str] | Mapping[str, Any] = "specs",
+        *,
+        cluster: str | None = None,
+        shell: pulumi.Input[str] | None = None,
+        opts: pulumi.ResourceOptions | None = None,
+    ) -> None:
+        super().__init__("hbase-tables:index:Schema", name, None, opts)
+        self._schema_name = name
+        self._resources: dict[Key, pulumi.Resource] = {}
+        cluster = cluster or pulumi.Config().get("cluster") or pulumi.get_stack()
+        with _refusing():
+            self._project = Project.load(specs if isinstance(specs, Mapping) else Path(specs))
+            self._wanted = self._project.checked(cluster, undeclared=shell is not None)
+            if not (shell is None or isinstance(shell, str)):
+                self._project.report.refuse_errors()
+        self._states = asyncio.ensure_future(memory.stored_states(self))
+        planned = self._start(shell)
+        for key, needs in dependencies(self._wanted).items():
+            if key.kind is not Kind.SITE:
+                order = _then(planned, partial(self._order, key))
+                self._resources[key] = declare(key, order, self, [self._resources[need] for need in needs])
+        self.site = declare_sites(self, name, self._wanted, planned.apply(lambda it: it.plan))
+
+    def _start(self, shell: pulumi.Input[str] | None) -> pulumi.Output[_Planned]:
+        if shell is None or isinstance(shell, str):
+            # The shell starts while the resources are being declared.
+            return _then(pulumi.Output.from_input(self._connect(shell)), self._plan)
+        known = cast("pulumi.Output[str]", pulumi.Output.from_input(cast("Any", shell)))
+        return pulumi.Output.unsecret(_then(known.apply(self._connect), self._plan))
+
+    def _connect(self, shell: str | None) -> Session:
+        loop = asyncio.get_event_loop()
+
+        def progress(message: str) -> None:
+            loop.call_soon_threadsafe(partial(pulumi.log.info, message, self, ephemeral=True))
+
+        with _refusing():
+            session = self._project.connect(self._wanted.cluster, progress, shell)
+        exit_with_pulumi(session.close)
+        return session
+
+    async def _plan(self, session: Session) -> _Planned:
+        with _refusing(), session:
+            states = await self._states
+            declared = {it.key for it in self._wanted.declarations()}
+            recall = partial(memory.from_state, states, self._schema_name, declared)
+            plan = await asyncio.to_thread(self._project.plan, self._wanted, session, recall)
+            if errors(plan.problems):
+                raise Refusal(plan.problems)
+        if plan.problems:
+            pulumi.log.warn(problems_text(plan.problems), self)
+        pulumi.log.info(plan_text(plan), self)
+        return _Planned(plan, {it.key: it for it in plan.objects}, first_alter(plan.objects))
+
+    async def _order(self, key: Key, planned: _Planned) -> str:
+        plan, own, first = planned.plan, planned.objects[key], planned.first
+        if first and own.reopens and own is not first:
+            # depends_on would be stored, and the next run would rewrite the state once for each table.
+            await self._resources[first.key].urn.future()
+        state = memory.to_state(key, memory_after(own.declaration), self._schema_name, plan.cluster_id)
+        return Order(state, Job.of(plan.cluster, own) if own.steps else None).pack()
+
+
+def _then(output: pulumi.Output[T], function: Callable[[T], Awaitable[U]]) -> pulumi.Output[U]:
+    return output.apply(function)
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
+    """RunError fails the run with no traceback and no deletes. After log.error, Pulumi would go on."""
+    try:
+        yield
+    except Refusal as refusal:
+        raise pulumi.RunError(f"Nothing was changed.\n\n{problems_text(refusal.problems)}") from None

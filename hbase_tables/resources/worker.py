@@ -1,0 +1,94 @@
+"""What the provider's process holds: the jobs that it was handed, and one shell for each cluster."""
+
+import atexit
+import sys
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+from hbase_tables.cluster.apply import Job, apply
+from hbase_tables.cluster.read import identify
+from hbase_tables.cluster.rollout import Rollout
+from hbase_tables.cluster.session import Session
+from hbase_tables.model.cluster import Cluster
+from hbase_tables.model.state import Live
+from hbase_tables.problems import Failure, Refusal
+from hbase_tables.render.problems import printable, problems_text
+from hbase_tables.resources.lifeline import exit_with_pulumi
+
+_THREADS = 256
+_lock = threading.Lock()
+_jobs: dict[tuple[str, str, str], Job | None] = {}
+_lines: dict[Cluster, "_Line"] = {}
+
+
+class NotApplied(Exception):
+    """Pulumi shows its name and its text."""
+
+    __module__ = "builtins"
+
+
+class _Line:
+    """The way to one cluster."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self.rollout = Rollout(cluster.parallel)
+        self.session = Session(cluster, say)
+        self.lock = threading.Lock()
+        atexit.register(self.session.close)
+        exit_with_pulumi(self.session.close)
+
+    @cached_property
+    def _identity(self) -> Live | Refusal:
+        try:
+            return identify(self.session)
+        except Refusal as refusal:
+            return refusal
+
+    def identity(self) -> Live:
+        with self.lock:
+            if isinstance(self._identity, Refusal):
+                raise Refusal(self._identity.problems)
+            return self._identity
+
+
+def say(message: str) -> None:
+    sys.stdout.write(f"{printable(message)}\n")
+    sys.stdout.flush()
+
+
+def receive(inputs: Mapping[str, Any], job: Job | None) -> None:
+    """Pulumi checks a resource in the same process that then creates or updates it."""
+    if not _jobs:
+        exit_with_pulumi()
+        # The SDK gives a provider four threads, and no setting for more. This is one of them.
+        with suppress(AttributeError, IndexError, TypeError):
+            threading.current_thread()._args[0]()._max_workers = _THREADS  # type: ignore[attr-defined]
+    _jobs[_ticket(inputs)] = job
+
+
+def carry_out(inputs: Mapping[str, Any]) -> None:
+    try:
+        if _ticket(inputs) not in _jobs:
+            raise Failure(f"Pulumi gave the provider no plan for {inputs['name']}", "Run `pulumi up` again.")
+        if job := _jobs[_ticket(inputs)]:
+            _run(job)
+    except Refusal as refusal:
+        # The SDK reports a provider's exception with its traceback.
+        sys.tracebacklimit = 0
+        raise NotApplied(problems_text(refusal.problems).removeprefix("error: ")) from None
+
+
+def _run(job: Job) -> None:
+    with _lock:
+        if job.cluster not in _lines:
+            _lines[job.cluster] = _Line(job.cluster)
+    line = _lines[job.cluster]
+    with line.rollout.turn(job.plan):
+        apply(job, line.session, line.identity())
+
+
+def _ticket(inputs: Mapping[str, Any]) -> tuple[str, str, str]:
+    return (inputs["kind"], inputs["name"], inputs["revision"])

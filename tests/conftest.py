@@ -1,0 +1,78 @@
+import uuid
+
+import pytest
+from hypothesis import settings
+
+from tests.support.hbase import HBASE_26, Hbase
+from tests.support.stack import Stack
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
+settings.load_profile("seeded")
+
+
+def setup_of(item):
+    if "hbase" not in item.fixturenames:
+        return None
+    return item.callspec.params.get("hbase", HBASE_26) if hasattr(item, "callspec") else HBASE_26
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Offline tests first, then those of each cluster together."""
+
+    def order(item):
+        setup = setup_of(item)
+        return (bool(item.get_closest_marker("cluster")), setup != HBASE_26, setup.label if setup else "~")
+
+    for item in items:
+        if setup_of(item) not in (None, HBASE_26):
+            item.add_marker("own_cluster")
+        if setup_of(item) or item.get_closest_marker("own_cluster"):
+            item.add_marker("cluster")
+    items.sort(key=order)
+
+
+@pytest.fixture(scope="session")
+def running():
+    clusters = []
+    yield clusters
+    for cluster in clusters:
+        cluster.close()
+
+
+@pytest.fixture
+def hbase(request, running, tmp_path_factory, monkeypatch):
+    setup = getattr(request, "param", HBASE_26)
+    if running and running[0].setup != setup:
+        running.pop().close()
+    if not running:
+        running.append(Hbase(setup, tmp_path_factory.mktemp("hbase")))
+    monkeypatch.setenv("HBASE_TABLES_SANDBOX", str(running[0].sandbox.home))
+    running[0].messages.clear()
+    return running[0]
+
+
+@pytest.fixture
+def own_sandbox(running, tmp_path, monkeypatch):
+    """For an `own_cluster` test that starts a sandbox as users do. It is erased afterwards."""
+    from hbase_tables.sandbox.server import Sandbox
+
+    while running:
+        running.pop().close()
+    sandbox = Sandbox(tmp_path / "sandbox")
+    monkeypatch.setenv("HBASE_TABLES_SANDBOX", str(sandbox.home))
+    yield sandbox
+    sandbox.erase()
+
+
+@pytest.fixture
+def t(hbase):
+    """A prefix for this test's names. The HBase tables that start with it are dropped afterwards."""
+    prefix = f"t{uuid.uuid4().hex[:6]}_"
+    yield prefix
+    hbase.witness.drop_tables(prefix)
+
+
+@pytest.fixture
+def stack(hbase, tmp_path):
+    return Stack(tmp_path / "project", hbase.sandbox)

@@ -1,0 +1,100 @@
+"""The real HBase that tests share. One runs at a time."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+import pytest
+
+from hbase_tables.cluster.apply import Job, apply
+from hbase_tables.cluster.read import identify
+from hbase_tables.cluster.session import Session
+from hbase_tables.model.cluster import ANY_ID, SANDBOX, Cluster
+from hbase_tables.problems import Refusal, errors
+from hbase_tables.project import Project
+from hbase_tables.render.sh import word
+from hbase_tables.sandbox.server import Sandbox
+from tests.support.specs import write_specs
+from tests.support.witness import Witness
+
+
+@dataclass(frozen=True)
+class Setup:
+    """Tests with equal setups run one after another, on one cluster that starts empty."""
+
+    label: str
+    version: str = "2.6"
+    properties: tuple[tuple[str, str], ...] = ()
+
+
+HBASE_26 = Setup("2.6")
+HBASE_24 = Setup("2.4", "2.4")
+
+
+def on(*setups):
+    """Runs a test once on each setup. Without this, `hbase` is HBASE_26."""
+    return pytest.mark.parametrize("hbase", setups, indirect=True, ids=[setup.label for setup in setups])
+
+
+on_both_versions = on(HBASE_26, HBASE_24)
+
+
+class Hbase:
+    def __init__(self, setup, folder):
+        self.setup, self.folder, self.messages = setup, folder, []
+        # Naming a running sandbox saves its start when you run a few tests again and again.
+        self.borrowed = setup == HBASE_26 and os.environ.get("HBASE_TABLES_TEST_SANDBOX")
+        self.sandbox = Sandbox(Path(self.borrowed) if self.borrowed else folder / "sandbox")
+        self.shell = f"{word(self.sandbox.launcher)} shell"
+        self.start()
+
+    def start(self):
+        self.sandbox.start(self.setup.version, dict(self.setup.properties))
+
+    @cached_property
+    def witness(self):
+        return Witness(self.sandbox.launcher)
+
+    @cached_property
+    def session(self):
+        return Session(Cluster(name=SANDBOX, shell=self.shell, id=ANY_ID, timeout=120), self.messages.append)
+
+    def disconnect(self):
+        for name in ("witness", "session"):
+            if name in self.__dict__:
+                self.__dict__.pop(name).close()
+
+    def close(self):
+        self.disconnect()
+        if not self.borrowed:
+            self.sandbox.erase()
+
+    def plan(self, specs, remembered=None):
+        """The live plan of YAML text, data, or a folder of specs, with one shell for all tests."""
+        project = Project.load(specs if isinstance(specs, Path) else write_specs(self.folder, specs))
+        return project.plan(project.checked(SANDBOX), self.session, lambda _: remembered or {})
+
+    def up(self, specs, remembered=None):
+        """Plans and applies as `pulumi up` does, without Pulumi. Returns the plan."""
+        plan = self.plan(specs, remembered)
+        if errors(plan.problems):
+            raise Refusal(plan.problems)
+        self.apply(plan)
+        return plan
+
+    def apply(self, plan):
+        cluster, done = identify(self.session), {}
+
+        def run(it):
+            for need in it.needs:
+                done[need].result()
+            if it.steps:
+                apply(Job.of(replace(plan.cluster, timeout=120), it), self.session, cluster)
+
+        with ThreadPoolExecutor(8) as pool:
+            for it in plan.objects:
+                done[it.key] = pool.submit(run, it)
+        for future in done.values():
+            future.result()

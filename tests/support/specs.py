@@ -1,0 +1,43 @@
+"""Specs for tests, as files in a project folder."""
+
+import textwrap
+
+import yaml
+
+from hbase_tables.plan.assume import assume
+from hbase_tables.plan.planner import plan
+from hbase_tables.problems import Refusal, errors
+from hbase_tables.project import Project
+from hbase_tables.render.problems import problems_text
+from hbase_tables.render.statements import statement_text
+
+
+def write_specs(folder, specs, name="main.yaml"):
+    """`specs` is YAML text, or data to dump."""
+    text = textwrap.dedent(specs).lstrip("\n") if isinstance(specs, str) else yaml.safe_dump(specs, sort_keys=False)
+    path = folder / "specs" / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")
+    return folder / "specs"
+
+
+def wanted(folder, specs, cluster="sandbox"):
+    return Project.load(write_specs(folder, specs)).wanted(cluster)
+
+
+def refusal(folder, specs, cluster="sandbox"):
+    """What the user is told of specs that must be refused."""
+    try:
+        wanted(folder, specs, cluster)
+    except Refusal as refused:
+        return problems_text(errors(refused.problems))
+    raise AssertionError("the specs were accepted")
+
+
+def offline_plan(folder, old, new, cluster="sandbox"):
+    return plan(assume(wanted(folder, old, cluster)), wanted(folder, new, cluster))
+
+
+def commands(planned):
+    """Of a Plan, or of one object's plan."""
+    return [statement_text(step) for it in getattr(planned, "objects", [planned]) for step in it.steps]
