@@ -111,8 +111,8 @@ module HbaseTables
     def values(descriptor)
       flat = []
       descriptor.getValues.forEach do |key, value|
-        name = key.toString
-        flat << name << value.toString unless name == 'ENCRYPTION_KEY'
+        name = Bytes.toStringBinary(key.copyBytes)
+        flat << name << Bytes.toStringBinary(value.copyBytes) unless name == 'ENCRYPTION_KEY'
       end
       flat
     end
