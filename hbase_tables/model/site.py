@@ -1,10 +1,23 @@
-"""One hbase-site.xml."""
+"""One hbase-site.xml, and which of a project's files the servers and the clients read."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import ClassVar
 
+from hbase_tables.model import secrets
 from hbase_tables.model.declaration import Declaration, Kind
+from hbase_tables.model.site_keys import SITE_KEYS
+from hbase_tables.problems import BadValue, Position
+
+
+@dataclass(frozen=True)
+class Duplicate:
+    """A key that an XML file sets twice."""
+
+    key: str
+    used: Position
+    ignored: Position
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -12,8 +25,59 @@ class SiteSpec(Declaration):
     kind: ClassVar[Kind] = Kind.SITE
 
     properties: Mapping[str, str] = field(default_factory=dict)
+    """As the file holds them, sorted by key. A secret is its mark."""
+    final: frozenset[str] = frozenset()
+    extends: str | None = None
+    install: str | None = None
+    """A command line for sh."""
+    install_withheld: bool = False
+    """The spec has a command, but not one that is meant for this cluster."""
+    places: Mapping[str, Position] = field(default_factory=dict, compare=False, repr=False)
+    """Where each key got its value."""
+    duplicates: tuple[Duplicate, ...] = field(default=(), compare=False, repr=False)
+
+    @property
+    def is_client(self) -> bool:
+        return "client" in self.name.lower()
+
+    @property
+    def in_force(self) -> dict[str, str]:
+        """Hadoop skips an empty value."""
+        return {key: value for key, value in self.properties.items() if value}
+
+
+def server_site(sites: Mapping[str, SiteSpec]) -> SiteSpec | None:
+    """The one named server or regionserver, or else the only one that is neither a client's nor a mere base."""
+    servers = [site for site in sites.values() if not site.is_client]
+    bases = {site.extends for site in servers}
+    named = [site for name in ("server", "regionserver") for site in servers if site.name.lower() == name]
+    candidates = named[:1] or [site for site in servers if site.name not in bases]
+    return candidates[0] if len(candidates) == 1 else None
 
 
 def server_properties(sites: Mapping[str, SiteSpec]) -> Mapping[str, str]:
     """What the project's site files say of the servers."""
-    return sites["server"].properties if "server" in sites else {}
+    site = server_site(sites)
+    return site.in_force if site else {}
+
+
+def client_sites(sites: Mapping[str, SiteSpec]) -> list[SiteSpec]:
+    """Without a file of their own, clients read the servers'."""
+    server = server_site(sites)
+    return [site for site in sites.values() if site.is_client] or ([server] if server else [])
+
+
+def is_secret(key: str, value: str) -> bool:
+    """Given as {env: NAME}, or a password that was typed out."""
+    if "\0" in value:
+        return True
+    if not value.strip() or re.fullmatch(r"\$\{[\w.]+\}|true|false", value):
+        return False
+    typed_in_url = re.search(r"(?i)passw(or)?d=|://[^/@\s:]*:[^/@\s]+@", value)
+    return bool(typed_in_url) or (key not in SITE_KEYS and secrets.looks_sensitive(key))
+
+
+def check_characters(text: str) -> str:
+    if re.search("[\x01-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]", text):
+        raise BadValue("XML cannot hold one of these characters", "Delete the control character.")
+    return text

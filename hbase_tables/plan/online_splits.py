@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Mapping
 
 from hbase_tables.keys.escape import show_key
-from hbase_tables.model import attributes as rows
+from hbase_tables.model import site_keys
+from hbase_tables.model.split_policy import effective_policy
 from hbase_tables.model.table import LiveTable, Table, TableSpec
 from hbase_tables.plan.result import Note
 from hbase_tables.problems import Problem
 
-SITE_POLICY = "hbase.regionserver.region.split.policy"
-SITE_NORMALIZATION = "hbase.table.normalization.enabled"
+SITE_POLICY = site_keys.SPLIT_POLICY
+SITE_NORMALIZATION = site_keys.NORMALIZATION
 
 
 def missing_points(spec: TableSpec, live: LiveTable) -> list[bytes]:
@@ -31,30 +32,17 @@ def obstacles(spec: TableSpec, table: Table, site: Mapping[str, str]) -> Iterato
         at = spec.source.at("split", "enforce")
         return Problem(f"enforce cannot work on {spec.name}: {cause}", at, remedy, "split/enforce")
 
-    settings = {**site, **table.settings}
-    policy = rows.SPLIT_POLICIES.show(table.attributes.get("SPLIT_POLICY") or settings.get(SITE_POLICY, "").strip())
+    policy = effective_policy(table, site)
     normalized = table.attributes.get("NORMALIZATION_ENABLED") or site.get(SITE_NORMALIZATION, "").strip()
-    if policy == "DisabledRegionSplitPolicy" or table.value("SPLIT_ENABLED") == "false":
-        cause = policy if table.value("SPLIT_ENABLED") == "true" else "split_enabled: false"
+    if policy.never:
+        cause = policy.name.value if policy.enabled else "split_enabled: false"
         remedy = "Use ConstantSizeRegionSplitPolicy with a large max_filesize, or delete enforce."
         yield refuse(f"HBase refuses every split under {cause}", remedy)
     if normalized.lower() == "true" and table.value("MERGE_ENABLED") == "true":
         remedy = "Set normalization_enabled: false or merge_enabled: false, or delete enforce."
         yield refuse("the normalizer would merge its regions again", remedy)
-    length, delimiter = _restriction(policy, settings)
-    for point in spec.split.points() if length or delimiter else ():
-        if (length and len(point) > length) or (delimiter and delimiter.encode() in point):
-            limit = f"after {length} bytes" if length else f"at {delimiter!r}"
+    for point in spec.split.points() if policy.prefix_length or policy.delimiter else ():
+        if (prefix := policy.cut(point)) != point:
             remedy = "Use points that are whole prefixes, or delete enforce."
-            yield refuse(f"its prefix restriction cuts '{show_key(point)}' {limit}", remedy)
+            yield refuse(f"its prefix restriction cuts '{show_key(point)}' to '{show_key(prefix)}'", remedy)
             return
-
-
-def _restriction(policy: str, settings: Mapping[str, str]) -> tuple[int, str]:
-    kind = settings.get(rows.RESTRICTION_TYPE)
-    length = delimiter = ""
-    if kind == "KeyPrefix" or policy == "KeyPrefixRegionSplitPolicy":
-        length = settings.get(rows.RESTRICTION_PREFIX_LENGTH if kind == "KeyPrefix" else rows.PREFIX_LENGTH, "")
-    if kind == "DelimitedKeyPrefix" or policy == "DelimitedKeyPrefixRegionSplitPolicy":
-        delimiter = settings.get(rows.RESTRICTION_DELIMITER if kind == "DelimitedKeyPrefix" else rows.DELIMITER, "")
-    return int(length) if length.strip().isdecimal() else 0, delimiter
