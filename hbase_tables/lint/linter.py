@@ -1,22 +1,48 @@
-"""Runs every rule. Each module in `topics/` has its `RULES`, and a `check(wanted)` that yields problems."""
+"""Runs every rule. Each module in `topics/` has its `RULES`, and a `check(wanted)` that yields problems.
+
+A topic may also have `check_change(before, wanted)`, for what shows only against the specs of an earlier commit.
+"""
 
 import importlib
 import pkgutil
+from collections.abc import Iterator
+from functools import cache
 from types import ModuleType
 
 from hbase_tables.lint import topics
-from hbase_tables.lint.rule import Rule
+from hbase_tables.lint.rule import Rule, typed
 from hbase_tables.model.state import Wanted
-from hbase_tables.problems import Problem
+from hbase_tables.problems import Problem, did_you_mean
 
 
 def lint(wanted: Wanted) -> list[Problem]:
-    return [problem for topic in _topics() for problem in topic.check(wanted)]
+    return [*(problem for topic in _topics() for problem in topic.check(wanted)), *_unknown_silences(wanted)]
+
+
+def lint_change(before: Wanted, wanted: Wanted) -> list[Problem]:
+    checks = (topic.check_change for topic in _topics() if hasattr(topic, "check_change"))
+    return [problem for check in checks for problem in check(before, wanted)]
 
 
 def rules() -> list[Rule]:
     return [rule for topic in _topics() for rule in topic.RULES]
 
 
+def _unknown_silences(wanted: Wanted) -> Iterator[Problem]:
+    known = {rule.name for rule in rules()}
+    for declaration in wanted.declarations():
+        if not declaration.silenced <= known:
+            for name in typed(declaration, "silence"):
+                if name.lower() not in known:
+                    yield Problem(f"there is no lint rule {name}", name.at, _suggestion(name.lower(), sorted(known)))
+
+
+def _suggestion(name: str, known: list[str]) -> str:
+    if name.startswith("hazard/"):
+        return "A hazard cannot be silenced. The plan prints the `approve` line that lets it go ahead."
+    return did_you_mean(next((rule for rule in known if rule.endswith(f"/{name}")), name), known)
+
+
+@cache
 def _topics() -> list[ModuleType]:
     return [importlib.import_module(f"{topics.__name__}.{it.name}") for it in pkgutil.iter_modules(topics.__path__)]

@@ -1,9 +1,16 @@
 """A lint rule, and what it finds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
-from hbase_tables.model.declaration import Declaration, Path
+from hbase_tables.model.declaration import Declaration, Key, Path
 from hbase_tables.problems import Problem, Severity
+
+
+@dataclass(frozen=True)
+class Finding(Problem):
+    about: Key | None = field(default=None, compare=False)
+    """Not compared, so that a line which many objects share is reported once."""
 
 
 @dataclass(frozen=True)
@@ -18,4 +25,12 @@ class Rule:
         """Nothing, if the declaration silences this rule."""
         if self.name in declaration.silenced:
             return []
-        return [Problem(consequence, declaration.source.at(*path), remedy, self.name, self.severity)]
+        return [Finding(consequence, declaration.source.at(*path), remedy, self.name, self.severity, declaration.key)]
+
+
+def typed(declaration: Declaration, *path: str) -> Any:
+    """What the spec has at `path`, before it is parsed, or None."""
+    node: Any = declaration.source.body
+    for step in path:
+        node = node.get(step) if isinstance(node, dict) else None
+    return node

@@ -1,0 +1,166 @@
+"""The master's own sanity checks, so that a table fails in review and not halfway through a deploy."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from hbase_tables.lint.rule import Rule, typed
+from hbase_tables.model import secrets
+from hbase_tables.model.declaration import Path
+from hbase_tables.model.site import server_properties
+from hbase_tables.model.state import Wanted
+from hbase_tables.model.table import Family, TableSpec
+from hbase_tables.model.values import Size
+from hbase_tables.problems import Problem, Severity
+
+MAX_FILESIZE = Rule(
+    "master/max-filesize",
+    Severity.ERROR,
+    "`max_filesize` is below 2MiB, or below `hbase.hregion.max.filesize.limit`. The master refuses the table.",
+)
+FLUSH_SIZE = Rule(
+    "master/flush-size",
+    Severity.ERROR,
+    "`memstore_flushsize` is below 1MiB, or below `hbase.hregion.memstore.flush.size.limit`. "
+    "The master refuses the table.",
+)
+BLOCKSIZE = Rule(
+    "master/blocksize", Severity.ERROR, "`blocksize` is outside 1KiB to 16MiB. The master refuses the table."
+)
+MIN_VERSIONS = Rule(
+    "master/min-versions", Severity.ERROR, "`min_versions` is above `versions`. The master refuses the table."
+)
+FIFO = Rule(
+    "master/fifo-compaction",
+    Severity.ERROR,
+    "FIFO compaction lacks a `ttl`, has `min_versions`, or has `hbase.hstore.blockingStoreFiles` below 1000. "
+    "The master refuses the table, even with its sanity checks off.",
+)
+BLOOM_PREFIX = Rule(
+    "master/bloom-prefix",
+    Severity.ERROR,
+    "A `ROWPREFIX_FIXED_LENGTH` Bloom filter has no positive length in its family's `configuration`. "
+    "The master refuses the table.",
+)
+NOT_A_NUMBER = Rule(
+    "master/not-a-number",
+    Severity.ERROR,
+    "A free-form key that HBase reads as a whole number has a unit or other text, as in "
+    "`hbase.hregion.majorcompaction: 7d`. The master refuses the table, or an older one accepts it and its "
+    "regions cannot open.",
+)
+UNCHECKED_BLOOM = Rule(
+    "master/unchecked-bloom-prefix",
+    Severity.WARNING,
+    "As `master/bloom-prefix`, with the sanity checks off. The master accepts the table, and its flushes fail.",
+)
+RULES = (MAX_FILESIZE, FLUSH_SIZE, BLOCKSIZE, MIN_VERSIONS, FIFO, BLOOM_PREFIX, UNCHECKED_BLOOM, NOT_A_NUMBER)
+
+_CHECKS = "hbase.table.sanity.checks"
+_POLICY = "hbase.hstore.defaultengine.compactionpolicy.class"
+_FIFO = "org.apache.hadoop.hbase.regionserver.compactions.FIFOCompactionPolicy"
+_BLOCKING = "hbase.hstore.blockingStoreFiles"
+_PREFIX_LENGTH = "RowPrefixBloomFilter.prefix_length"
+_WHOLE_NUMBERS = re.compile(
+    r"hbase\.(hregion\.(majorcompaction|(max\.filesize|memstore\.flush\.size)(\.limit)?|memstore\.block\.multiplier)"
+    r"|hstore\.(blockingStoreFiles|compaction\.((min|max)(\.size)?|max\.size\.offpeak|kv\.max))"
+    r"|hstore\.compaction\.date\.tiered\.(max\.storefile\.age\.millis|incoming\.window\.min)"
+    r"|offpeak\.(start|end)\.hour|server\.keyvalue\.maxsize|regionserver\.optionalcacheflushinterval)"
+)
+_SIZES = (
+    (MAX_FILESIZE, "MAX_FILESIZE", "hbase.hregion.max.filesize", 2 * 1024**2),
+    (FLUSH_SIZE, "MEMSTORE_FLUSHSIZE", "hbase.hregion.memstore.flush.size", 1024**2),
+)
+
+
+def check(wanted: Wanted) -> Iterator[Problem]:
+    site = server_properties(wanted.sites)
+    for spec in wanted.tables.values():
+        if spec.dropped:
+            continue
+        settings = {**site, **spec.table.settings} if spec.table.settings else site
+        checked = settings.get(_CHECKS, "").strip().lower() != "false"
+        yield from _numbers(spec, (), spec.table.settings)
+        yield from _fifo(spec, settings)
+        if checked:
+            yield from _sizes(spec, settings)
+        for name, family in spec.table.families.items():
+            yield from _numbers(spec, ("families", name), family.settings)
+            if checked:
+                yield from _limits(spec, name, family)
+            if family.attributes.get("BLOOMFILTER") != "ROWPREFIX_FIXED_LENGTH":
+                continue
+            if checked:
+                yield from _bloom(spec, name, family.configuration, BLOOM_PREFIX, "the master refuses")
+            else:
+                in_force = {**settings, **family.settings}
+                yield from _bloom(spec, name, in_force, UNCHECKED_BLOOM, "regions cannot flush with")
+
+
+def _number(text: str | None) -> int | None:
+    """As Hadoop reads it. None also for a secret or a variable, whose value only the master knows."""
+    match = re.fullmatch(r"\s*(?:([+-]?[0-9]{1,19})|(-?0[xX][0-9a-fA-F]{1,16}))\s*", text) if text else None
+    return None if match is None else int(match[1]) if match[1] else int(match[2], 16)
+
+
+def _size(number: int) -> str:
+    return Size().show(str(number))
+
+
+def _numbers(spec: TableSpec, path: Path, settings: Mapping[str, str]) -> Iterator[Problem]:
+    for key, text in settings.items():
+        if _WHOLE_NUMBERS.fullmatch(key) and _number(text) is None and not secrets.variables(text) and "${" not in text:
+            section = "metadata" if typed(spec, *path, "metadata", key) else "configuration"
+            consequence = f"HBase cannot read {text!r} as {key}, so it refuses the table or cannot open its regions"
+            remedy = "Write a whole number with no unit. Sizes are bytes, and times milliseconds."
+            yield from NOT_A_NUMBER.found(spec, (*path, section, key), consequence, remedy)
+
+
+def _sizes(spec: TableSpec, settings: Mapping[str, str]) -> Iterator[Problem]:
+    for rule, attribute, key, usual_limit in _SIZES:
+        own = spec.table.attributes.get(attribute)
+        size, limit = _number(own or settings.get(key)), _number(settings.get(f"{key}.limit"))
+        limit = usual_limit if limit is None else limit
+        if size is not None and size < limit:
+            name = attribute.lower()
+            consequence = f"the master refuses {name if own else key} {_size(size)}: its least is {_size(limit)}"
+            remedy = f"Set {name} to {_size(limit)} or more. A bare number is bytes."
+            yield from rule.found(spec, (name,) if own else ("configuration", key), consequence, remedy)
+
+
+def _limits(spec: TableSpec, name: str, family: Family) -> Iterator[Problem]:
+    blocksize = int(family.value("BLOCKSIZE") or 0)
+    if not 1024 <= blocksize <= 16 * 1024**2:
+        consequence = f"the master refuses blocksize {_size(blocksize)}"
+        remedy = "Use 1KiB to 16MiB. A bare number is bytes."
+        yield from BLOCKSIZE.found(spec, ("families", name, "blocksize"), consequence, remedy)
+    least, most = int(family.value("MIN_VERSIONS") or 0), int(family.value("VERSIONS") or 0)
+    if least > most:
+        consequence = f"the master refuses min_versions {least} with versions {most}"
+        remedy = f"Raise versions to {least}, or lower min_versions."
+        yield from MIN_VERSIONS.found(spec, ("families", name, "min_versions"), consequence, remedy)
+
+
+def _bloom(spec: TableSpec, name: str, settings: Mapping[str, str], rule: Rule, consequence: str) -> Iterator[Problem]:
+    length = settings.get(_PREFIX_LENGTH, "")
+    if not re.fullmatch(r"\+?0*[1-9][0-9]{0,8}", length) and not secrets.variables(length):
+        consequence = f"{consequence} ROWPREFIX_FIXED_LENGTH without a prefix length of 1 or more"
+        remedy = f"Add to the family:  configuration: {{{_PREFIX_LENGTH}: 8}}"
+        yield from rule.found(spec, ("families", name, "bloomfilter"), consequence, remedy)
+
+
+def _fifo(spec: TableSpec, settings: Mapping[str, str]) -> Iterator[Problem]:
+    policy, blocking = settings.get(_POLICY), settings.get(_BLOCKING, "16")
+    for name, family in sorted(spec.table.families.items()):
+        if family.configuration.get(_POLICY, policy) != _FIFO:
+            continue
+        # The master too carries one family's count over to the next.
+        blocking = family.configuration.get(_BLOCKING, blocking)
+        count, at = _number(blocking), ("families", name)
+        refuses = f"the master refuses FIFO compaction of {name}"
+        if "TTL" not in family.attributes:
+            yield from FIFO.found(spec, at, f"{refuses} without a ttl", "Set ttl: FIFO only deletes expired files.")
+        if "MIN_VERSIONS" in family.attributes:
+            yield from FIFO.found(spec, (*at, "min_versions"), f"{refuses} with min_versions", "Delete min_versions.")
+        if count is not None and count < 1000:
+            remedy = f"Add to its configuration:  {_BLOCKING}: 1000"
+            yield from FIFO.found(spec, at, f"{refuses} when writes block at {count} store files", remedy)
