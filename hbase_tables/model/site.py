@@ -41,6 +41,11 @@ class SiteSpec(Declaration):
         return "client" in self.name.lower()
 
     @property
+    def variables(self) -> list[str]:
+        """The environment variables that hold its secrets."""
+        return sorted({name for value in self.properties.values() for name in secrets.variables(value)})
+
+    @property
     def in_force(self) -> dict[str, str]:
         """Hadoop skips an empty value."""
         return {key: value for key, value in self.properties.items() if value}

@@ -68,6 +68,10 @@ class Entry:
     name: Text
     body: dict[Any, Any]
     """It has no null left. Its `approve` is the list for this cluster."""
+    removed: tuple[Text, ...] = ()
+    """The keys of a site's `properties` that were null: `base` and `extends` are layers still to come."""
+    withheld: bool = False
+    """It has a command that is meant for another cluster, and was left out."""
 
     def at(self, *path: str) -> Position | None:
         return Source(self.name, self.body).at(*path)

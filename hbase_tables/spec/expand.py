@@ -4,9 +4,10 @@ import itertools
 import math
 import shlex
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+from hbase_tables.model.cluster import SANDBOX
 from hbase_tables.model.source import Source, Text
 from hbase_tables.problems import BadValue, Report, did_you_mean
 from hbase_tables.spec import expressions, limits
@@ -17,6 +18,7 @@ from hbase_tables.spec.layers import merge, merge_declarations
 
 _BY_CLUSTER = ("only", "overrides", "approve")
 _COMMANDS = ("install",)
+_OVER_A_FILE = ("properties",)
 
 
 @dataclass(frozen=True)
@@ -29,8 +31,8 @@ class Definition:
     family_defaults: dict[Any, Any] | None = None
 
     def check_clusters(self, known: list[str], report: Report) -> None:
-        for field in _BY_CLUSTER:
-            for cluster in self.body.get(field) or ():
+        for part in _BY_CLUSTER:
+            for cluster in self.body.get(part) or ():
                 if cluster not in known:
                     report.error(cluster.at, f"there is no cluster {cluster}", did_you_mean(cluster, known))
 
@@ -40,9 +42,12 @@ def expand(definition: Definition, target: Target, context: Context) -> Iterator
     if only is not None and not set(only).intersection(target.lineage):
         return
     body = _layered(definition, target, context.report)
+    foreign = _foreign_commands(definition, body, target)
+    body = {key: value for key, value in body.items() if key not in foreign}
     for variables in _combinations(definition, target, context):
         filler = _Filler(variables, context)
-        entry = Entry(filler.node(definition.name), filler.node(body))
+        name, filled = filler.node(definition.name), filler.node(body)
+        entry = Entry(name, filled, tuple(filler.removed), bool(foreign))
         if context.nodes > limits.EXPANDED_NODES:
             message = f"the specs expand to over {limits.EXPANDED_NODES:,} values"
             raise Overflow(message, "Divide the project into stacks.", definition.name.at)
@@ -70,6 +75,19 @@ def _layered(definition: Definition, target: Target, report: Report) -> dict[Any
     return body | {key: approvals for key in own if key == "approve"}
 
 
+def _foreign_commands(definition: Definition, body: dict[Any, Any], target: Target) -> list[str]:
+    """A command reaches real machines, so `like` does not pass one on, and the sandbox runs only its own."""
+    name = target.cluster.name
+    own = (definition.body.get("overrides") or {}).get(name) or {}
+    return [
+        key
+        for key in _COMMANDS
+        if body.get(key) is not None
+        and key not in own
+        and (name == SANDBOX or body[key] is not definition.body.get(key))
+    ]
+
+
 def _combinations(definition: Definition, target: Target, context: Context) -> Iterator[Mapping[str, Any]]:
     loops = {name: items for name, items in (definition.body.get("for_each") or {}).items() if items is not None}
     if not loops:
@@ -94,8 +112,9 @@ class _Filler:
     variables: Mapping[str, Any]
     context: Context
     failed: bool = False
+    removed: list[Text] = field(default_factory=list)
 
-    def node(self, node: Any, quote: Callable[[str], str] = str) -> Any:
+    def node(self, node: Any, quote: Callable[[str], str] = str, path: tuple[Text, ...] = ()) -> Any:
         self.context.nodes += 1
         if isinstance(node, Text):
             if "{{" in node:
@@ -108,9 +127,13 @@ class _Filler:
             return [self.node(item) for item in node if item is not None]
         result: dict[Text, Any] = {}
         for key, value in node.items():
-            if value is not None and self.context.nodes <= limits.EXPANDED_NODES:
+            if self.context.nodes > limits.EXPANDED_NODES:
+                break
+            if value is None:
+                self.removed += [self.node(key)] if path == _OVER_A_FILE else []
+            else:
                 name = self.node(key)
                 if name is not None and name in result:
                     report_duplicate(self.context.report, name, next(first for first in result if first == name))
-                result[name] = self.node(value, shlex.quote if key in _COMMANDS else str)
+                result[name] = self.node(value, shlex.quote if key in _COMMANDS and not path else str, (*path, key))
         return result

@@ -1,18 +1,162 @@
-"""The `site` section."""
+"""The `site` section. An entry's layers, lowest first: `extends`, `base`, `properties`."""
 
-from hbase_tables.model.site import SiteSpec
-from hbase_tables.spec import shapes
-from hbase_tables.spec.entry import Context, Entry
+import re
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
-SHAPE = shapes.declaration({**shapes.DESCRIPTION, "properties": shapes.free_form("The file's properties.")})
+from hbase_tables.model.site import SiteSpec, check_characters
+from hbase_tables.model.site_keys import stored_value
+from hbase_tables.model.source import Text
+from hbase_tables.problems import BadValue, Position, did_you_mean, nearest
+from hbase_tables.spec import limits, shapes
+from hbase_tables.spec.document import report_duplicate
+from hbase_tables.spec.entry import Context, Entry, Overflow
+from hbase_tables.spec.site_xml import SiteXml, read_site_xml
+
+PROPERTIES = 200_000
+"""In all the site files of one cluster, with `base` and `extends` expanded."""
+_MOST_HINTS = 20
+
+SHAPE = shapes.declaration(
+    {
+        **shapes.DESCRIPTION,
+        "base": shapes.scalar("An hbase-site.xml to start from."),
+        "extends": shapes.scalar("Another entry of `site` to start from."),
+        "properties": shapes.free_form("The file's properties. null removes one of `base` or `extends`."),
+        "final": shapes.scalars("Keys that no later configuration file may change."),
+        "install": shapes.scalar("A command for sh that gets the file on standard input when it has changed."),
+        **shapes.SILENCE,
+    }
+)
 
 
 def build(entries: list[Entry], context: Context) -> list[SiteSpec]:
-    return [
-        SiteSpec(
+    builder = _Builder({entry.name: entry for entry in entries}, context)
+    return [site for entry in entries if (site := builder.site(entry, ()))]
+
+
+@dataclass
+class _Builder:
+    entries: dict[str, Entry]
+    context: Context
+    built: dict[int, SiteSpec | None] = field(default_factory=dict)
+    depths: dict[str, int] = field(default_factory=dict)
+    bases: dict[tuple[str, str], SiteXml] = field(default_factory=dict)
+    weight: int = 0
+    hints: int = 0
+
+    def site(self, entry: Entry, descendants: tuple[str, ...]) -> SiteSpec | None:
+        """None where the entry that it extends is unusable."""
+        if id(entry) not in self.built:
+            parent = self._parent(entry, descendants)
+            self.built[id(entry)] = parent and self._layered(entry, parent)
+        return self.built[id(entry)]
+
+    def _parent(self, entry: Entry, descendants: tuple[str, ...]) -> SiteSpec | None:
+        name, report = entry.body.get("extends"), self.context.report
+        if name is None:
+            return SiteSpec(name="")
+        if name not in self.entries:
+            others = [other for other in self.entries if other != entry.name]
+            remedy = did_you_mean(name, others) if self._may_hint() else ""
+            report.error(name.at, f"there is no site file {name} on {self.context.cluster.name}", remedy)
+            return None
+        if name in (*descendants, entry.name):
+            report.error(name.at, f"`extends` goes in a circle through {name}", "Delete one of them.")
+            return None
+        deep = len(descendants) >= limits.NESTING
+        parent = None if deep else self.site(self.entries[name], (*descendants, entry.name))
+        self.depths[entry.name] = self.depths.get(name, 0) + 1
+        if deep or self.depths[entry.name] > limits.NESTING:
+            raise Overflow(f"`extends` goes over {limits.NESTING} deep", "Flatten it.", name.at)
+        return parent
+
+    def _layered(self, entry: Entry, parent: SiteSpec) -> SiteSpec:
+        context, body, base = self.context, entry.body, self._base(entry.body.get("base"))
+        context.parse(entry.name, _parse_name)
+        own, own_places = self._properties(body.get("properties") or {})
+        properties = {**parent.properties, **base.properties, **own}
+        self.weight += sum(1 + (len(key) + len(value) >> 7) for key, value in properties.items())
+        if self.weight > PROPERTIES:
+            message = f"the site files have over {PROPERTIES:,} properties in all"
+            raise Overflow(message, "Divide the project into stacks.", entry.name.at)
+        self._remove([key for key in entry.removed if key], properties, own)
+        final = {key.strip(): key for key in body.get("final", ())}
+        for key in final.keys() - properties.keys():
+            hint = did_you_mean(key, properties) if self._may_hint() else ""
+            remedy = hint if hint.startswith("Did") else "Add it to properties."
+            context.report.error(final[key].at, f"{key} cannot be final, as the file does not have it", remedy)
+        common = entry.common(context)
+        return SiteSpec(
             name=str(entry.name),
-            properties=context.free_form(entry.body.get("properties")),
-            **entry.common(context),
+            properties=dict(sorted(properties.items())),
+            final=frozenset(properties.keys() & {*parent.final, *base.final, *final}),
+            extends=parent.name or None,
+            install=context.parse(body.get("install"), _parse_command),
+            install_withheld=entry.withheld,
+            places={**parent.places, **base.places, **own_places},
+            duplicates=tuple(base.duplicates),
+            **common | {"silenced": common["silenced"] | parent.silenced},
         )
-        for entry in entries
-    ]
+
+    def _base(self, path: Text | None) -> SiteXml:
+        if path is None:
+            return SiteXml()
+        folder, place = self.context.folder, (path.at.file.name, str(path))
+        if place not in self.bases:
+            self.bases[place] = SiteXml()
+            with self.context.report.at(path.at):
+                self.bases[place] = read_site_xml(folder.read_beside(path), folder.read_beside)
+        return self.bases[place]
+
+    def _properties(self, typed: dict[Text, Any]) -> tuple[dict[str, str], dict[str, Position]]:
+        context, values, keys = self.context, {}, dict[str, Text]()
+        for key, value in typed.items():
+            if not (name := context.parse(key, _parse_key)):
+                continue
+            if keys.setdefault(name, key) is not key:
+                report_duplicate(context.report, key, keys[name])
+            if isinstance(value, dict):
+                stored = context.free_form({key: value}).get(key)
+            else:
+                stored = context.parse(value, partial(_parse_value, name))
+            if stored is not None:
+                values[name] = stored
+        return values, {name: key.at for name, key in keys.items()}
+
+    def _remove(self, keys: list[Text], properties: dict[str, str], own: dict[str, str]) -> None:
+        absent = [key for key in keys if properties.pop(key.strip(), None) is None]
+        for key in absent:
+            # A null may also have removed a key of the entry's own, so only a slip of the case is sure.
+            if self._may_hint() and (close := nearest(key, properties.keys() - own.keys(), cutoff=1)):
+                self.context.report.error(
+                    key.at, f"null removes {key}, but no lower layer has it", f"Did you mean {close}?"
+                )
+
+    def _may_hint(self) -> bool:
+        """Each hint compares with every key."""
+        self.hints += 1
+        return self.hints <= _MOST_HINTS
+
+
+def _parse_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}", name):
+        raise BadValue(f"{name[:100]!r} cannot name a site file", "Use up to 100 letters, digits and _ . -")
+    return name
+
+
+def _parse_key(key: str) -> str:
+    if not key.strip():
+        raise BadValue("a key cannot be empty")
+    return check_characters(key.strip())
+
+
+def _parse_value(key: str, text: str) -> str:
+    return stored_value(key, check_characters(text))
+
+
+def _parse_command(text: str) -> str:
+    if not text.strip():
+        raise BadValue("the command is empty", "Write null to have none.")
+    return text.strip()

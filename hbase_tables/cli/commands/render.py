@@ -1,26 +1,63 @@
 """Print the script that builds an empty cluster, or a site file."""
 
 import argparse
+import sys
+from typing import TYPE_CHECKING
 
 from hbase_tables.cli import options
+
+if TYPE_CHECKING:
+    from hbase_tables.model.state import Wanted
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     kinds = parser.add_subparsers(dest="what", required=True, metavar="WHAT")
-    for name, meaning in (("shell", "commands for `hbase shell -n`"), ("sql", "Phoenix DDL")):
-        subparser = kinds.add_parser(name, help=meaning)
+    meanings = {"shell": "commands for `hbase shell -n`", "sql": "Phoenix DDL", "site": "one hbase-site.xml"}
+    subparsers = {name: kinds.add_parser(name, help=meaning) for name, meaning in meanings.items()}
+    for subparser in subparsers.values():
         options.add_specs(subparser)
         options.add_cluster(subparser, "the cluster whose vars and overrides apply")
+    subparsers["site"].add_argument("name", metavar="NAME", help="an entry of the specs' `site` section")
+    subparsers["site"].add_argument(
+        "--format",
+        dest="form",
+        choices=("xml", "json", "emr", "configmap"),
+        default="xml",
+        help="the file, a map, an EMR classification or a Kubernetes ConfigMap (default: xml)",
+    )
 
 
 def run(args: argparse.Namespace) -> int:
+    project = options.load(args)
+    wanted = project.wanted(options.one_cluster(project, args))
+    if args.what == "site":
+        _print_site(wanted, args.name, args.form)
+    else:
+        _print_statements(wanted, args.what)
+    return options.FINE
+
+
+def _print_statements(wanted: "Wanted", language: str) -> None:
     from hbase_tables.plan.assume import EMPTY
     from hbase_tables.plan.planner import plan
     from hbase_tables.render.statements import statement_text
 
-    project = options.load(args)
-    wanted = project.wanted(options.one_cluster(project, args))
     for step in (step for it in plan(EMPTY, wanted).objects for step in it.steps):
-        if step.language == args.what:
-            print(statement_text(step) + (";" if args.what == "sql" else ""))
-    return options.FINE
+        if step.language == language:
+            print(statement_text(step) + (";" if language == "sql" else ""))
+
+
+def _print_site(wanted: "Wanted", name: str, form: str) -> None:
+    from hbase_tables.problems import Failure, did_you_mean
+    from hbase_tables.render.site import SiteFile
+
+    if name not in wanted.sites:
+        remedy = did_you_mean(name, wanted.sites) or "Add one under `site`."
+        raise Failure(f"there is no site file {name} on {wanted.cluster.name}", remedy)
+    site = wanted.sites[name]
+    # The file says that it is UTF-8, whatever the locale is.
+    sys.stdout.buffer.write(getattr(SiteFile.deferred(site), form)().encode())
+    if site.variables:
+        options.progress(f"note: secrets are not read here, so ${{env.NAME}} stands for {', '.join(site.variables)}")
+    if site.final and form in ("json", "emr"):
+        options.progress(f"note: this format cannot say that a key is final: {', '.join(sorted(site.final))}")
