@@ -28,9 +28,39 @@ _CAUSES = (
         "The shell has no terminal here. Use `exec -i`, without -t.",
     ),
     (
-        r"GSS initiate failed|No valid credentials|Kerberos|LoginException|KrbException",
+        r"GSS initiate failed|No valid credentials|Kerberos|LoginException|KrbException|no valid authentication method",
         "There is no valid Kerberos ticket where the shell runs. Run kinit there, or put `kinit -kt ... &&` "
         "at the start of `shell`.",
+    ),
+    (
+        r"ERROR 726 ",
+        "The shell and the servers disagree on phoenix.schema.isNamespaceMappingEnabled. Give the hbase-site.xml "
+        "where the shell runs the servers' value.",
+    ),
+    (
+        r"ERROR 1029 ",
+        "The region servers lack Phoenix's WAL codec, which any index of a mutable table needs. Set "
+        "hbase.regionserver.wal.codec to org.apache.hadoop.hbase.regionserver.wal.IndexedWALEditCodec on each, "
+        "and restart them.",
+    ),
+    (
+        r"ERROR 200[67] ",
+        "The Phoenix jar where the shell runs does not suit the servers': a client cannot be newer than they are. "
+        "Put the servers' version of the jar on the shell's class path.",
+    ),
+    (
+        r"ERROR 201[01] ",
+        "Phoenix's SYSTEM tables are older than the shell's Phoenix jar, or are being upgraded. We never upgrade "
+        "them: connect once with sqlline.py, or use the older jar.",
+    ),
+    (
+        r"(?i)(Class|Unable to load).*org\.apache\.phoenix\.coprocessor",
+        "Phoenix is not installed on the cluster. Put its server jar in HBase's lib folder on every server, and "
+        "restart them.",
+    ),
+    (
+        r"ERROR 1097 ",
+        "The table is too large to be indexed within a statement. Add to the index:  async: true",
     ),
     (
         r"AccessDeniedException|Insufficient permissions",

@@ -1,0 +1,88 @@
+"""A table, or a view with all that it is a view of: the columns and the key that it really has."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from hbase_tables.model.phoenix.expressions import Expression
+from hbase_tables.model.phoenix.names import ColumnName, Name
+from hbase_tables.model.phoenix.objects import Column, Index, KeyPart, Relation
+
+
+@dataclass(frozen=True)
+class Lineage:
+    relations: tuple[Relation, ...]
+    """The farthest one that is known comes first, and the table or view itself last."""
+
+    @classmethod
+    def of(cls, relation: Relation, known: Mapping[Name, Relation]) -> "Lineage":
+        chain = {relation.name: relation}
+        while relation.parent in known and relation.parent is not None and relation.parent not in chain:
+            relation = chain[relation.parent] = known[relation.parent]
+        return cls(tuple(reversed(chain.values())))
+
+    @property
+    def root(self) -> Relation:
+        return self.relations[0]
+
+    @property
+    def whole(self) -> bool:
+        return self.root.parent is None
+
+    @property
+    def key(self) -> list[KeyPart]:
+        return [KeyPart(part.expression, part.descending) for it in self.relations for part in it.key]
+
+    @cached_property
+    def columns(self) -> dict[ColumnName, Column]:
+        return {self._placed(column.name, it): column for it in self.relations for column in it.columns}
+
+    @cached_property
+    def _namesakes(self) -> dict[str, list[ColumnName]]:
+        found: dict[str, list[ColumnName]] = {}
+        for column in self.columns:
+            found.setdefault(column.name, []).append(column)
+        return found
+
+    def candidates(self, reference: ColumnName) -> list[ColumnName]:
+        """The columns that a reference could mean. One of the key or of the default family wins."""
+        found = self._namesakes.get(reference.name, [])
+        if reference.family:
+            return [column for column in found if column == reference]
+        return [column for column in found if column.family in ("", self.root.default_family)][:1] or found
+
+    def resolve(self, reference: ColumnName) -> ColumnName:
+        found = self.candidates(reference)
+        return found[0] if len(found) == 1 else reference
+
+    def meaning(self, expression: Expression | None) -> Expression | None:
+        return expression and expression.resolved(self.resolve)
+
+    def resolved(self, index: Index) -> Index:
+        """Each reference has its family. Key columns are in every index, so including one says nothing."""
+        key = tuple(KeyPart(part.expression.resolved(self.resolve), part.descending) for part in index.key)
+        own = {part.expression.tree for part in self.key}
+        include = tuple(column for column in map(self.resolve, index.include) if column not in own)
+        return replace(index, key=key, include=include)
+
+    def full_key(self, index: Index) -> tuple[KeyPart, ...]:
+        """A declared key, and then the rest of the primary key. A tenant column is never part of it."""
+        declared = self.resolved(index).key
+        named = {part.expression for part in declared}
+        return (*declared, *(part for part in self.key[self.root.multi_tenant :] if part.expression not in named))
+
+    def explains(self, declared: tuple[KeyPart, ...], full: tuple[KeyPart, ...]) -> bool:
+        """Whether Phoenix makes `full` of `declared`. It leaves out key columns that a view's WHERE fixes."""
+        appended = iter(self.key)
+        return full[: len(declared)] == declared and all(part in appended for part in full[len(declared) :])
+
+    def shortest_key(self, index: Index) -> tuple[KeyPart, ...]:
+        """A live index's key, without what Phoenix appends by itself."""
+        full = self.resolved(index).key
+        return next((full[:size] for size in range(1, len(full)) if self.explains(full[:size], full)), full)
+
+    def _placed(self, column: ColumnName, relation: Relation) -> ColumnName:
+        """The spec of a view cannot know its parent's default family."""
+        if column.family or any(part.expression.tree == column for part in relation.key):
+            return column
+        return ColumnName(self.root.default_family, column.name)

@@ -1,0 +1,123 @@
+"""Tells tables, views and sequences apart, and builds each one's declaration."""
+
+import re
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from hbase_tables.model.names import parse_table_name
+from hbase_tables.model.phoenix import PhoenixSpec
+from hbase_tables.model.phoenix.expressions import read_expression
+from hbase_tables.model.phoenix.grammar import parse_name
+from hbase_tables.model.phoenix.names import Name
+from hbase_tables.model.phoenix.objects import Relation, Sequence
+from hbase_tables.model.values import LONG_MAX, Integer
+from hbase_tables.problems import BadValue
+from hbase_tables.spec.entry import Context, Entry
+from hbase_tables.spec.phoenix.columns import with_columns
+from hbase_tables.spec.phoenix.fields import FIELDS
+from hbase_tables.spec.phoenix.ignored import parse_ignored
+from hbase_tables.spec.phoenix.indexes import build_indexes
+from hbase_tables.spec.phoenix.options import build_options, build_storage
+from hbase_tables.spec.phoenix.splits import build_split
+from hbase_tables.spec.phoenix.sql_text import read_one
+
+_LONG = Integer(-LONG_MAX - 1, LONG_MAX)
+
+
+def build(entries: list[Entry], context: Context) -> list[PhoenixSpec]:
+    specs = []
+    for entry in entries:
+        with context.report.at(entry.name.at):
+            specs.append(_build(entry, context))
+    return specs
+
+
+def _build(entry: Entry, context: Context) -> PhoenixSpec:
+    relation = _view(entry, context) if "view_of" in entry.body else None
+    name = relation.name if relation else _object_name(entry.name)
+    spec = PhoenixSpec(name=str(name), sql_name=name, relation=relation, **entry.common(context))
+    if spec.dropped:
+        return spec
+    if relation:
+        kind = "view of a Phoenix table" if relation.parent else "view of an HBase table"
+    else:
+        kind = "sequence" if "sequence" in entry.body else "table"
+    entry = _fitting(entry, kind, context)
+    if kind == "sequence":
+        return replace(spec, sequence=_sequence(name, entry.body["sequence"], context))
+    return _with_relation(spec, relation or Relation(name), entry, context)
+
+
+def _with_relation(spec: PhoenixSpec, relation: Relation, entry: Entry, context: Context) -> PhoenixSpec:
+    body = entry.body
+    where = read_one(body.get("where"), read_expression, context)
+    relation = replace(relation, options=build_options(body, relation.is_view, context), where=where)
+    relation = with_columns(relation, entry, context)
+    indexes, index_storage = build_indexes(relation, body.get("indexes", {}), context)
+    families = relation.families()
+    paths = (context.parse(line, lambda text: parse_ignored(text, families)) for line in body.get("ignore", ()))
+    spec = replace(spec, relation=replace(relation, indexes=indexes), ignored=tuple(filter(None, paths)))
+    if relation.is_view:
+        return spec
+    storage, split = build_storage(entry, families, context), build_split(relation, entry, context)
+    return replace(spec, storage=storage, index_storage=index_storage, split=split)
+
+
+def _fitting(entry: Entry, kind: str, context: Context) -> Entry:
+    """Without the keys that this kind does not take. Those that came from `defaults` are no mistake."""
+    for key in entry.body:
+        if key not in FIELDS[kind] and key not in getattr(entry, "defaulted", ()):
+            remedy = "Set it on the table." if "view" in kind and key in FIELDS["table"] else "Delete it."
+            context.report.error(key.at, f"a {kind} takes no {key}", remedy)
+    return replace(entry, body={key: value for key, value in entry.body.items() if key in FIELDS[kind]})
+
+
+def _object_name(text: str) -> Name:
+    if ":" in text:
+        raise BadValue(f"{text} is not a Phoenix name", "Write SCHEMA.NAME, also under namespace mapping.")
+    name = parse_name(text)
+    if name.schema == "SYSTEM" or name.schema.lower() in ("default", "hbase"):
+        raise BadValue(f"the schema {name.schema} is not for your own objects", "Choose another, or none.")
+    parse_table_name(name.physical(False))
+    return name
+
+
+def _view(entry: Entry, context: Context) -> Relation:
+    """A view that names itself in `view_of` maps the HBase table of that name, whose letter case then counts."""
+    typed, name, parent = entry.body["view_of"].strip(), None, None
+    with suppress(BadValue):
+        name = parse_name(entry.name)
+    with suppress(BadValue):
+        parent = parse_name(typed)
+    if name and typed in (name.physical(False), name.physical(True)):
+        return Relation(name, is_view=True, physical=parse_table_name(typed))
+    if name and name == parent and '"' in typed:
+        return Relation(name, is_view=True)
+    if typed == entry.name or (name and name == parent):
+        table = parse_table_name(typed)
+        return Relation(Name.of_physical(table), is_view=True, physical=table)
+    if not parent:
+        hbase = re.fullmatch(r"[\w.:-]+", typed)
+        remedy = f"A view of an HBase table has that table's name. Call this entry {typed}." if hbase else ""
+        raise BadValue(f"view_of names no Phoenix table or view: {typed}", remedy)
+    return Relation(_object_name(entry.name), is_view=True, parent=parent)
+
+
+def _sequence(name: Name, body: dict[Any, Any], context: Context) -> Sequence:
+    def number(key: str, default: int, kind: Integer = _LONG) -> int:
+        value = context.parse(body.get(key), kind.number)
+        return default if value is None else value
+
+    plain = Sequence(name)
+    low, high = number("minvalue", plain.minimum), number("maxvalue", plain.maximum)
+    increment = number("increment", plain.increment)
+    if not increment:
+        raise BadValue("a sequence's increment cannot be 0")
+    # Given a bound, Phoenix starts at the end that the sequence moves away from.
+    bounded = "minvalue" in body or "maxvalue" in body
+    start = number("start", (low if increment > 0 else high) if bounded else plain.start)
+    if not low <= start <= high:
+        raise BadValue("a sequence needs minvalue <= start <= maxvalue")
+    cache = number("cache", plain.cache, Integer(1, LONG_MAX))
+    return Sequence(name, start, increment, cache, low, high, context.flag(body.get("cycle")))
