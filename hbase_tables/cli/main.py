@@ -1,7 +1,10 @@
+# PYTHON_ARGCOMPLETE_OK
 """Parses the command line, runs one command, and turns a refusal into text and an exit status."""
 
 import argparse
+import gc
 import importlib
+import io
 import os
 import pkgutil
 import sys
@@ -12,12 +15,21 @@ from hbase_tables.cli import commands
 from hbase_tables.cli.options import REFUSED, show_problems
 from hbase_tables.problems import Refusal
 
+_EPILOG = """\
+Start with:  hbase-tables init DIR
+More on a command:  hbase-tables COMMAND --help
+Completion in bash and zsh:  eval "$(register-python-argcomplete hbase-tables)"
+
+Exit status: 0 fine, 1 invalid or refused, 2 usage, 3 when `plan --exit-code` finds changes.
+"""
+
 
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="hbase-tables",
-        description="HBase and Phoenix schemas as code. `pulumi up` applies them; this checks and explains them.",
-        epilog="Exit status: 0 fine, 1 invalid or refused, 2 usage, 3 when `plan --exit-code` finds changes.",
+        description="HBase and Phoenix schemas as code.\n`pulumi up` applies them; this checks and explains them.",
+        epilog=_EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     subparsers = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
@@ -42,12 +54,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
         argcomplete.autocomplete(parser)
     args = parser.parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # Specs are many small objects that live to the end, so collecting at the usual rate finds nothing.
+    gc.set_threshold(200_000)
     try:
-        status = int(args.run(args))
+        status = _run(args)
         sys.stdout.flush()
-    except Refusal as refusal:
-        show_problems(refusal.problems, args)
-        return REFUSED
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
@@ -57,3 +70,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"error: {error}", file=sys.stderr)
         return REFUSED
     return status
+
+
+def _run(args: argparse.Namespace) -> int:
+    try:
+        return int(args.run(args))
+    except Refusal as refusal:
+        if getattr(args, "report_format", "text") == "text":
+            show_problems(refusal.problems, args)
+        else:
+            from hbase_tables.cli.reports import show_review
+            from hbase_tables.plan.review import Review
+
+            show_review(Review(problems=refusal.problems), args)
+        return REFUSED

@@ -1,17 +1,19 @@
 """What the commands share: options, exit statuses, and where problems and progress go."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
 
-from hbase_tables.problems import Problem
+from hbase_tables.problems import Problem, Refusal
 
 if TYPE_CHECKING:
     from hbase_tables.project import Project
 
 FINE, REFUSED, CHANGES = 0, 1, 3
+FORMATS = ("text", "markdown", "json", "github")
 
 
 def add_specs(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +27,15 @@ def add_specs(parser: argparse.ArgumentParser) -> None:
 
 
 def add_cluster(parser: argparse.ArgumentParser, meaning: str) -> None:
-    parser.add_argument("--cluster", metavar="NAME", help=meaning)
+    argument = parser.add_argument("--cluster", metavar="NAME", help=meaning)
+    argument.completer = _cluster_names  # type: ignore[attr-defined]
+
+
+def add_format(parser: argparse.ArgumentParser, formats: Sequence[str] = FORMATS) -> None:
+    """For a command that prints a report. Its refusals then come in that format too."""
+    parser.add_argument(
+        "--format", dest="report_format", choices=formats, default="text", help="of the report (default: text)"
+    )
 
 
 def load(args: argparse.Namespace) -> "Project":
@@ -42,12 +52,37 @@ def one_cluster(project: "Project", args: argparse.Namespace) -> str:
     return str(args.cluster or names[0])
 
 
+def every_cluster(project: "Project", args: argparse.Namespace) -> list[str]:
+    """The cluster that was named, or else all."""
+    return [args.cluster] if args.cluster else project.specs.cluster_names
+
+
+def show(text: str, stream: TextIO | None = None) -> None:
+    """Prints a text report, in colour on a terminal."""
+    stream = stream or sys.stdout
+    wanted = os.environ.get("FORCE_COLOR") or (stream.isatty() and os.environ.get("TERM") != "dumb")
+    if wanted and not os.environ.get("NO_COLOR"):
+        from hbase_tables.render.colour import coloured
+
+        text = coloured(text)
+    print(text, file=stream, flush=True)
+
+
 def show_problems(problems: Sequence[Problem], args: argparse.Namespace) -> None:
     from hbase_tables.render.problems import problems_text
 
     if problems:
-        print(problems_text(problems), file=sys.stderr)
+        show(problems_text(problems), sys.stderr)
 
 
 def progress(message: str) -> None:
     print(message, file=sys.stderr, flush=True)
+
+
+def _cluster_names(parsed_args: argparse.Namespace, **_: object) -> list[str]:
+    from hbase_tables.model.cluster import SANDBOX
+
+    try:
+        return [*load(parsed_args).specs.cluster_names, SANDBOX]
+    except Refusal:
+        return [SANDBOX]

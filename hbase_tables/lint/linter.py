@@ -10,8 +10,9 @@ from functools import cache
 from types import ModuleType
 
 from hbase_tables.lint import topics
-from hbase_tables.lint.rule import Rule, typed
+from hbase_tables.lint.rule import Rule
 from hbase_tables.model.state import Wanted
+from hbase_tables.model.typed import typed
 from hbase_tables.problems import Problem, did_you_mean
 
 

@@ -1,7 +1,6 @@
 """A lint rule, and what it finds."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 from hbase_tables.model.declaration import Declaration, Key, Path
 from hbase_tables.problems import Problem, Severity
@@ -26,11 +25,3 @@ class Rule:
         if self.name in declaration.silenced:
             return []
         return [Finding(consequence, declaration.source.at(*path), remedy, self.name, self.severity, declaration.key)]
-
-
-def typed(declaration: Declaration, *path: str) -> Any:
-    """What the spec has at `path`, before it is parsed, or None."""
-    node: Any = declaration.source.body
-    for step in path:
-        node = node.get(step) if isinstance(node, dict) else None
-    return node

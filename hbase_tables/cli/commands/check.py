@@ -1,20 +1,39 @@
-"""Validate and lint the specs, offline."""
+"""Validate and lint the specs, offline.
+
+It runs nothing that a spec names and reads no secret. To turn a lint rule off for one table,
+add to that table:  silence: [row-key/hot-spot]
+"""
 
 import argparse
 
 from hbase_tables.cli import options
+from hbase_tables.problems import Severity
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     options.add_specs(parser)
     options.add_cluster(parser, "check only this cluster (default: all)")
+    options.add_format(parser)
+    parser.add_argument("--strict", action="store_true", help="exit with 1 on a warning too")
 
 
 def run(args: argparse.Namespace) -> int:
+    from hbase_tables.render.problems import printable
+
     project = options.load(args)
-    names = [args.cluster] if args.cluster else project.specs.cluster_names
-    counts = {name: len(list(project.checked(name).declarations())) for name in names}
+    counts = {name: len(list(project.checked(name).declarations())) for name in options.every_cluster(project, args)}
     project.report.refuse_errors()
-    options.show_problems(project.report.problems, args)
-    print("ok: " + ", ".join(f"{count} objects on {name}" for name, count in counts.items()))
-    return options.FINE
+    problems = project.report.problems
+    warnings = sum(problem.severity is Severity.WARNING for problem in problems)
+    verdict = ", ".join(f"{count} object{'s' * (count != 1)} on {name}" for name, count in counts.items())
+    verdict += f"; {warnings} warning{'s' * (warnings > 1)}" if warnings else ""
+    failed = args.strict and warnings
+    if args.report_format == "text":
+        options.show_problems(problems, args)
+        print(printable(f"{'failed' if failed else 'ok'}: {verdict}"))
+    else:
+        from hbase_tables.cli.reports import show_review
+        from hbase_tables.plan.review import Review
+
+        show_review(Review(problems=problems), args, verdict)
+    return options.REFUSED if failed else options.FINE

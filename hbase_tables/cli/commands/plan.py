@@ -1,28 +1,53 @@
-"""Show what `pulumi up` would do now."""
+"""Show what `pulumi up` would do: to a live cluster, or offline against a Git commit.
+
+  hbase-tables plan --cluster prod                        read prod, and show its changes and its drift
+  hbase-tables plan --base main                           show what this checkout changes, on every cluster
+  hbase-tables plan --base main --format markdown         the same, as a comment for a pull request
+
+It changes nothing, and fails where `up` would refuse.
+"""
 
 import argparse
+from typing import TYPE_CHECKING
 
 from hbase_tables.cli import options
 from hbase_tables.problems import errors
 
+if TYPE_CHECKING:
+    from hbase_tables.plan.review import Review
+    from hbase_tables.project import Project
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     options.add_specs(parser)
-    options.add_cluster(parser, "read this live cluster")
+    options.add_cluster(parser, "read this live cluster; with --base, compare only this one")
+    parser.add_argument("--base", metavar="REF", help="compare with the specs of this branch, tag or commit, offline")
+    options.add_format(parser)
     parser.add_argument("--exit-code", action="store_true", help="exit with 3 if there are changes")
 
 
 def run(args: argparse.Namespace) -> int:
-    from hbase_tables.render.report import plan_text
+    from hbase_tables.cli.reports import show_review
+    from hbase_tables.review import review
 
-    if not args.cluster:
-        args.usage_error("name a cluster with --cluster")
+    if args.base is None and not args.cluster:
+        args.usage_error("name a live cluster with --cluster, or a Git commit with --base")
     project = options.load(args)
-    wanted = project.checked(args.cluster)
+    # An empty --base, from a variable that is not set, must not turn into a call to the cluster.
+    if args.base is None:
+        result = _live(project, args.cluster)
+    else:
+        result = review(project, args.specs, args.base, options.every_cluster(project, args))
+    show_review(result, args)
+    if errors(result.problems):
+        return options.REFUSED
+    return options.CHANGES if args.exit_code and any(plan.changed for plan in result.plans) else options.FINE
+
+
+def _live(project: "Project", cluster: str) -> "Review":
+    from hbase_tables.plan.review import Review
+
+    wanted = project.checked(cluster)
     with project.connect(wanted.cluster, options.progress) as session:
         plan = project.plan(wanted, session)
-    print(plan_text(plan), flush=True)
-    options.show_problems(plan.problems, args)
-    if errors(plan.problems):
-        return options.REFUSED
-    return options.CHANGES if args.exit_code and plan.changed else options.FINE
+    return Review((plan,), plan.problems, {cluster: wanted})

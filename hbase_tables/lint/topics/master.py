@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from hbase_tables.lint.rule import Rule, typed
+from hbase_tables.lint.rule import Rule
 from hbase_tables.model import secrets
 from hbase_tables.model.declaration import Path
 from hbase_tables.model.site import server_properties
 from hbase_tables.model.state import Wanted
 from hbase_tables.model.table import Family, TableSpec
+from hbase_tables.model.typed import typed
 from hbase_tables.model.values import Size
 from hbase_tables.problems import Problem, Severity
 

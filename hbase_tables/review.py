@@ -1,0 +1,135 @@
+"""`plan --base`: what a checkout changes against an earlier commit, on each cluster."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+from hbase_tables.lint.linter import lint, lint_change
+from hbase_tables.lint.rule import Finding
+from hbase_tables.model.cluster import ANY_ID, SANDBOX, Cluster
+from hbase_tables.model.state import Wanted
+from hbase_tables.plan.offline import plan_between
+from hbase_tables.plan.result import Note
+from hbase_tables.plan.review import Base, Review
+from hbase_tables.problems import Problem, Refusal, Report, Severity, errors
+from hbase_tables.project import Project
+from hbase_tables.spec.history import History
+from hbase_tables.spec.specs import Specs
+
+MOST_COMMITS = 20
+"""How far back to look for specs that could have been deployed."""
+
+
+def review(project: Project, folder: Path, ref: str, clusters: Sequence[str]) -> Review:
+    """`folder` holds the project's specs."""
+    with History(project.root, folder) as history:
+        past = _Past(history, history.commit(ref))
+        wanted = {name: project.checked(name) for name in clusters}
+        # An object with a mistake is left out, and must not look as if it had been deleted.
+        whole = all(isinstance(it, Finding) for it in errors(project.report.problems))
+        plans, old_findings = [], set()
+        for now in wanted.values():
+            before = past.deployed(now.cluster)
+            declared = {it.key for it in now.declarations()}
+            old = before.wanted if whole else before.wanted.where(lambda it: it.key in declared)  # noqa: B023
+            plan = plan_between(old, now)
+            plans.append(replace(plan, notes=(*before.notes, *plan.notes)))
+            project.report.add(*plan.problems, *before.problems, *lint_change(old, now))
+            old_findings |= set(map(_identity, before.findings))
+        notes = list(past.notes(ref, project.specs))
+    problems = [
+        it for it in project.report.problems if it.severity is Severity.ERROR or _identity(it) not in old_findings
+    ]
+    if older := len(project.report.problems) - len(problems):
+        notes.append(f"Lint findings that {ref} has too are left out ({older}). `hbase-tables check` lists them.")
+    return Review(tuple(plans), tuple(problems), wanted, Base(ref, past.commit), tuple(notes))
+
+
+def _identity(problem: Problem) -> object:
+    """Stays the same when lines move."""
+    return (problem.about, problem.rule, problem.message) if isinstance(problem, Finding) else problem
+
+
+@dataclass(frozen=True)
+class _Before:
+    wanted: Wanted
+    findings: Sequence[Problem] = ()
+    mistakes: Sequence[Problem] = ()
+    """The errors of reading the specs, without those of lint."""
+    notes: Sequence[Note] = ()
+    problems: Sequence[Problem] = ()
+
+    @property
+    def errors(self) -> list[Problem]:
+        return [*self.mistakes, *errors(self.findings)]
+
+
+@dataclass
+class _Past:
+    history: History
+    commit: str
+    loaded: dict[str, Specs | Refusal | None] = field(default_factory=dict)
+
+    def deployed(self, cluster: Cluster) -> _Before:
+        """`up` refuses invalid specs, so the cluster has those of the last commit that was valid."""
+        base = self._at(self.commit, cluster)
+        if base is None:
+            note = Note("The earlier specs do not have this cluster, so everything shows as new.")
+            return _Before(Wanted(cluster), notes=[note])
+        if not base.errors:
+            return base
+        cause = f"the specs at {self.commit[:7]} are invalid ({base.errors[0].message})"
+        for commit in self._earlier:
+            if (earlier := self._at(commit, cluster)) and not earlier.errors:
+                note = Note(f"Compared with {commit[:7]}, the last commit that could be deployed: {cause}.")
+                return replace(earlier, notes=[note, *earlier.notes])
+        if not base.mistakes:
+            return base
+        message = f"{cause}, so what could not be read shows as new, and its hazards are not seen"
+        remedy = "`up` still refuses any hazard that is not approved. `plan --cluster` shows them."
+        return replace(base, problems=[Problem(message, None, remedy, "base/invalid", Severity.WARNING)])
+
+    def notes(self, ref: str, specs: Specs) -> Iterator[str]:
+        if self.history.lacks_changes_of(self.commit):
+            yield f"{ref} has changes to the specs that this checkout lacks, and they show as undone. Merge it first."
+        base = self._specs(self.commit)
+        for name in base.clusters if isinstance(base, Specs) else ():
+            if name not in specs.clusters:
+                yield f"The cluster {name} is no longer in the specs. Nothing on it is dropped."
+
+    @cached_property
+    def _earlier(self) -> list[str]:
+        return self.history.earlier(self.commit, MOST_COMMITS)
+
+    def _specs(self, commit: str) -> Specs | Refusal | None:
+        if commit not in self.loaded:
+            try:
+                self.loaded[commit] = self.history.specs(commit)
+            except Refusal as refusal:
+                self.loaded[commit] = refusal
+        return self.loaded[commit]
+
+    def _at(self, commit: str, cluster: Cluster) -> _Before | None:
+        """None if the commit does not have the cluster."""
+        loaded = self._specs(commit)
+        if not isinstance(loaded, Specs):
+            return _Before(Wanted(cluster), mistakes=errors(loaded.problems)) if loaded else None
+        # A mistake on one cluster does not stop a deploy to another.
+        specs = replace(loaded, report=Report())
+        specs.report.add(*loaded.report.problems)
+        if not (name := _same_cluster(specs, cluster)):
+            return None
+        try:
+            wanted = specs.without_mistakes(specs.wanted(name))
+        except Refusal as refusal:
+            return _Before(Wanted(cluster), mistakes=errors(refusal.problems))
+        notes = [] if name == cluster.name else [Note(f"This cluster was called {name}: it has the same id.")]
+        return _Before(wanted, lint(wanted), errors(specs.report.problems), notes)
+
+
+def _same_cluster(specs: Specs, cluster: Cluster) -> str | None:
+    if cluster.name in (*specs.clusters, SANDBOX) or not specs.whole:
+        return cluster.name
+    ids = {str(body.get("id")).strip().lower(): name for name, (_, body) in specs.clusters.items()}
+    return None if cluster.id in (None, ANY_ID) else ids.get(str(cluster.id))
