@@ -108,7 +108,7 @@ def errors(problems: Iterable[Problem]) -> list[Problem]:
     return [problem for problem in problems if problem.severity is Severity.ERROR]
 
 
-def nearest(word: str, choices: Iterable[str], cutoff: float = 0.7) -> str | None:
+def nearest(word: str, choices: Iterable[str], cutoff: float = 0.65) -> str | None:
     from difflib import get_close_matches
 
     by_case = {choice.lower(): choice for choice in choices}

@@ -78,7 +78,6 @@ class Project:
         from hbase_tables.cluster.read import read_cluster
         from hbase_tables.plan.planner import plan
 
-        wanted = replace(wanted, cluster=session.cluster)
         try:
             live = read_cluster(session, wanted)
         except Refusal as refusal:
@@ -86,5 +85,5 @@ class Project:
         result = plan(replace(live, remembered=recall(live.cluster_id)), wanted)
         self.report.add(*result.problems)
         # From here on, even a cluster with `id: any` must stay the one that was read.
-        cluster = replace(session.cluster, id=live.cluster_id)
+        cluster = replace(wanted.cluster, shell=session.cluster.shell, id=live.cluster_id)
         return replace(result, cluster=cluster, problems=self.report.problems)

@@ -26,6 +26,10 @@ PROGRESS_INTERVAL = 10
 
 # The shell lives for seconds and mostly waits, so it should start fast, not run fast.
 _QUICK_START = "-XX:TieredStopAtLevel=1 -XX:+IgnoreUnrecognizedVMOptions -Djruby.compile.mode=OFF"
+_SILENT = (
+    "A shell waits in silence when ZooKeeper does not answer, and so does ssh behind a firewall. "
+    "Check hbase.zookeeper.quorum where the shell runs."
+)
 _TRY_IT = "Try it by hand:  echo list | YOUR_SHELL_COMMAND -n"
 
 
@@ -123,7 +127,8 @@ class Session:
     def _broken(self, how: str) -> Failure:
         message, cause = self._with_last_words(f"the shell of {self.cluster.name} {how}")
         again = "What it had begun may have finished. The next run reads the cluster and goes on from there."
-        remedy = cause or (again if self._ready.is_set() else _TRY_IT)
+        ended = not self._listeners[0].is_alive()
+        remedy = cause or (again if self._ready.is_set() else _TRY_IT if ended else f"{_SILENT}\n{_TRY_IT}")
         return Failure(message, remedy, self.cluster.source.at("shell"))
 
     def _late(self, what: str, timeout: float) -> Failure:

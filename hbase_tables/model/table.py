@@ -117,6 +117,11 @@ class TableSpec(Declaration):
     ignored: tuple[Path, ...] = ()
     """Parts that are left to someone else. "*" stands for any family."""
 
+    def free_form_values(self) -> list[str]:
+        table = self.table
+        maps = [it.settings for it in table.families.values()] + [it.properties for it in table.coprocessors.values()]
+        return [value for values in (table.settings, *maps) for value in values.values()]
+
     def ignores(self, *path: str) -> bool:
         return any(
             len(prefix) <= len(path) and all(a in (b, "*") for a, b in zip(prefix, path, strict=False))

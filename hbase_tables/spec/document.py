@@ -8,12 +8,17 @@ import yaml
 
 from hbase_tables.keys.escape import show_key
 from hbase_tables.model.source import Text, text_at
-from hbase_tables.problems import Failure, Position, Report, SourceFile
+from hbase_tables.problems import BadValue, Failure, Position, Report, SourceFile
 from hbase_tables.spec import limits
 
 _NULLS = ("null", "Null", "NULL", "~")
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_RAW_BYTE = re.compile(r"(?<!\\)(?:\\\\)*\\(?:x(?:00|[89A-Fa-f]\w)|0|u0000|U0{8})")
+_NEVER_TEXT = re.compile("[\0\x80-\x9f]")
+_HIGH_ESCAPE = re.compile(r'"(?:[^\\]|\\.)*?\\x[A-Fa-f]')
+_NOT_A_BYTE = (
+    "in double quotes, YAML reads this escape as a character, not as a byte",
+    "Write bytes in single quotes:  '\\x80\\x00'",
+)
 
 
 def parse_yaml(file: SourceFile, report: Report) -> list[Any]:
@@ -23,11 +28,17 @@ def parse_yaml(file: SourceFile, report: Report) -> list[Any]:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         at = Position(file, mark.line + 1, mark.column + 1) if mark else Position(file)
+        if "nesting" in str(error.problem):
+            raise _too_deep(at) from None
         context = f" {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
         raise Failure(f"invalid YAML: {error.problem}{context}", _syntax_remedy(at), at) from None
     except yaml.reader.ReaderError as error:
         line = file.text.encode()[: error.position].count(b"\n") + 1
         raise Failure(f"invalid YAML: {error.reason}", "Delete the character.", Position(file, line)) from None
+
+
+def _too_deep(at: Position) -> Failure:
+    return Failure(f"this is nested over {limits.NESTING} deep", "Flatten it.", at)
 
 
 def _syntax_remedy(at: Position) -> str:
@@ -62,7 +73,7 @@ class _Builder:
         self.nodes += nodes
         self.deepest = max(self.deepest, depth)
         if depth > limits.NESTING:
-            raise Failure(f"this is nested over {limits.NESTING} deep", "Flatten it.", self.position(event))
+            raise _too_deep(self.position(event))
         if self.nodes > limits.NODES:
             message = f"the file has over {limits.NODES:,} values, with aliases expanded"
             raise Failure(message, "Divide it, or use fewer aliases.", self.position(event))
@@ -103,19 +114,10 @@ class _Builder:
         if not quoted and event.value in _NULLS:
             return None
         text = text_at(event.value, self.position(event), quoted)
-        if event.style == '"' and not (text.isascii() and "\0" not in text):
-            typed = "".join(self.file.lines[event.start_mark.line : event.end_mark.line + 1])
-            if _RAW_BYTE.search(typed, event.start_mark.column, len(typed) - self._after(event)):
-                self.report.error(
-                    text.at,
-                    "in double quotes, YAML reads this escape as a character, not as a byte",
-                    "Write bytes in single quotes:  '\\x80\\x00'",
-                )
+        if event.style == '"' and _NEVER_TEXT.search(text):
+            self.report.error(text.at, *_NOT_A_BYTE)
+            return text.like(_NEVER_TEXT.sub("?", text))
         return text
-
-    def _after(self, event: Any) -> int:
-        lines = self.file.lines[event.end_mark.line : event.end_mark.line + 1]
-        return max(len("".join(lines)) - int(event.end_mark.column), 0)
 
     def mapping(self, depth: int) -> dict[Text, Any]:
         inherited: dict[Text, Any] = {}
@@ -141,6 +143,13 @@ class _Builder:
         return {**{key: value for key, value in inherited.items() if key not in result}, **result}
 
 
+def refuse_false_bytes(text: Text) -> None:
+    """For a binary key. YAML has made "\\xE9" the letter é, which is two other bytes."""
+    file, line, column, width = text.at
+    if not text.isascii() and line and _HIGH_ESCAPE.match(file.lines[line - 1], column - 1, column - 1 + width):
+        raise BadValue(*_NOT_A_BYTE)
+
+
 def report_duplicate(report: Report, again: Text, first: Text, what: str = "") -> None:
     report.error(again.at, f"{what or again} is defined twice: here and at {first.at}", "Keep one of them.")
 
@@ -149,7 +158,7 @@ def from_python(value: object, path: str = "specs", depth: int = 0) -> Any:
     """Python data in the shape of a spec file. Its positions are paths into it."""
     at = Position(SourceFile(path))
     if depth > limits.NESTING:
-        raise Failure(f"this is nested over {limits.NESTING} deep", "Flatten it.", at)
+        raise _too_deep(at)
     if value is None:
         return None
     if isinstance(value, bytes):

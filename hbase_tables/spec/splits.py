@@ -13,6 +13,7 @@ from hbase_tables.model.source import Text, text_at
 from hbase_tables.model.values import LONG_MAX, ClassName, Integer, Size
 from hbase_tables.problems import BadValue, Failure, Position
 from hbase_tables.spec import limits
+from hbase_tables.spec.document import refuse_false_bytes
 from hbase_tables.spec.entry import Context, Entry, Overflow
 from hbase_tables.spec.layers import split_forms
 from hbase_tables.spec.shapes import flag, record, scalar, scalars
@@ -69,6 +70,8 @@ def _check_count(regions: int) -> int:
 
 
 def _parse_point(text: str) -> bytes:
+    if isinstance(text, Text):
+        refuse_false_bytes(text)
     key = parse_key(text)
     if not 0 < len(key) <= MAX_KEY_LENGTH:
         raise BadValue(f"a split point has from 1 to {MAX_KEY_LENGTH} bytes", "n points make n + 1 regions.")
