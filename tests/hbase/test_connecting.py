@@ -1,0 +1,138 @@
+"""Shells behind a prefix, and what users are told when one does not work."""
+
+import getpass
+import os
+import shlex
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from hbase_tables.cluster.diagnosis import likely_cause
+from hbase_tables.render.templates import render_template
+from tests.support.cli import hbase_tables
+from tests.support.specs import write_specs
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def plan(folder, shell, status, table="a", **settings):
+    cluster = {"shell": shell, "id": "any", **settings}
+    write_specs(folder, {"clusters": {"c": cluster}, "tables": {table: {"families": ["d"]}}})
+    result = hbase_tables("plan", "--cluster", "c", cwd=folder, status=status, timeout=120)
+    return result.stdout + result.stderr
+
+
+def reconfigured(hbase, folder, **properties):
+    """The sandbox's shell, with other client settings on top of its own."""
+    (folder / "conf").mkdir()
+    site = (hbase.sandbox.home / "conf" / "hbase-site.xml").read_text()
+    more = render_template("hbase-site.xml.j2", properties=properties, final=()).partition("<configuration>")[2]
+    (folder / "conf" / "hbase-site.xml").write_text(site.replace("</configuration>", more))
+    launcher = hbase.sandbox.launcher.read_text().replace('-cp "', f'-cp "{folder / "conf"}:')
+    (folder / "hbase").write_text(launcher)
+    return f"sh {folder / 'hbase'} shell"
+
+
+@pytest.fixture
+def ssh(tmp_path):
+    """The start of an ssh command that logs in to a real sshd of our own, which greets with a banner."""
+    for key in ("host", "user"):
+        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / key], check=True, timeout=60)
+    (tmp_path / "banner").write_text("*** Authorised use only ***\n")
+    port = free_port()
+    (tmp_path / "sshd_config").write_text(f"""
+        ListenAddress 127.0.0.1:{port}
+        HostKey {tmp_path}/host
+        AuthorizedKeysFile {tmp_path}/user.pub
+        Banner {tmp_path}/banner
+        PasswordAuthentication no
+        KbdInteractiveAuthentication no
+        PidFile none
+        StrictModes no
+        UsePAM yes
+        ForceCommand printf 'Welcome, with no line break'; eval "$SSH_ORIGINAL_COMMAND"
+    """)
+    if os.geteuid() == 0:
+        Path("/run/sshd").mkdir(exist_ok=True)
+    server = subprocess.Popen(["/usr/sbin/sshd", "-D", "-e", "-f", tmp_path / "sshd_config"], stderr=subprocess.PIPE)
+    assert b"listening" in server.stderr.readline()
+    (tmp_path / "known").write_text(f"[127.0.0.1]:{port} {(tmp_path / 'host.pub').read_text()}")
+    options = f"-F none -o UserKnownHostsFile={tmp_path}/known -o IdentitiesOnly=yes -o IdentityAgent=none"
+    yield f"ssh {options} -i {tmp_path}/user -p {port} {getpass.getuser()}@127.0.0.1"
+    server.kill()
+    server.wait(10)
+
+
+def test_a_shell_behind_ssh_with_a_banner(hbase, t, stack, ssh):
+    shell = f"{ssh} {shlex.quote(hbase.shell)}"
+    stack.write({"clusters": {"edge": {"shell": shell, "id": "any"}}, "tables": {f"{t}a": {"families": ["d"]}}})
+    stack.pulumi("config", "set", "cluster", "edge")
+    stack.up()
+    assert hbase.witness.exists(f"{t}a")
+
+
+def test_ssh_refuses_our_key(tmp_path, ssh):
+    output = plan(tmp_path, f"{ssh.replace('/user ', '/host ')} hbase shell", 1)
+    assert "Permission denied" in output
+    assert "use a key or an agent" in output
+
+
+def test_ssh_finds_no_server(tmp_path):
+    output = plan(tmp_path, f"ssh -F none -p {free_port()} 127.0.0.1 hbase shell", 1)
+    assert "Connection refused" in output
+    assert "ssh cannot reach the host" in output
+
+
+def test_a_missing_command(tmp_path):
+    output = plan(tmp_path, "no-such-hbase shell", 1)
+    assert "specs/main.yaml:3:5" in output
+    assert "no-such-hbase: not found" in output
+    assert "A command in `shell` is missing" in output
+
+
+def test_a_command_that_never_answers_is_ended_at_the_deadline(tmp_path):
+    output = plan(tmp_path, f"echo $$ > {tmp_path}/pid; echo thinking; sleep 300 #", 1, connect_timeout="1s")
+    assert "did not start in 1 s" in output
+    assert "thinking" in output
+    time.sleep(0.2)
+    assert not Path(f"/proc/{(tmp_path / 'pid').read_text().strip()}").exists()
+
+
+def test_zookeeper_is_down(hbase, tmp_path):
+    shell = reconfigured(hbase, tmp_path, **{"hbase.zookeeper.property.clientPort": str(free_port())})
+    output = plan(tmp_path, shell, 1, connect_timeout="12s")
+    assert "ZooKeeper does not answer" in output, output
+
+
+def test_there_is_no_kerberos_ticket(hbase, tmp_path):
+    secure = {"hbase.security.authentication": "kerberos", "hadoop.security.authentication": "kerberos"}
+    secure |= {f"hbase.{role}.kerberos.principal": "hbase/localhost@TEST" for role in ("master", "regionserver")}
+    (tmp_path / "krb5.conf").write_text("[libdefaults]\ndefault_realm = TEST\ndns_lookup_kdc = false\n")
+    options = f"HBASE_SHELL_OPTS=-Djava.security.krb5.conf={tmp_path}/krb5.conf KRB5CCNAME={tmp_path}/none"
+    output = plan(tmp_path, f"{options} {reconfigured(hbase, tmp_path, **secure)}", 1, connect_timeout="40s")
+    assert "Run kinit" in output, output
+
+
+def test_a_region_server_that_does_not_answer_is_named():
+    said = (
+        "RetriesExhaustedException: Call to rs1.example/127.0.0.1:16020 failed on local exception: "
+        "FailedServerException: This server is in the failed servers list: rs1.example/127.0.0.1:16020"
+    )
+    assert "A region server does not answer on port 16020" in likely_cause(said)
+
+
+def test_nothing_is_planned_on_another_cluster_and_the_first_run_prints_the_id(hbase, tmp_path):
+    actual = hbase.witness.ruby("admin.getClusterMetrics.getClusterId")
+    first = plan(tmp_path, hbase.shell, 1, id=None)
+    assert f"id: {actual}" in first
+    other = plan(tmp_path, hbase.shell, 1, id="0ae2b94d-32f0-4c84-813c-9d0f0b6543c2")
+    assert "reaches another cluster" in other
+    assert "create" not in first + other
+    assert "create 'nowhere', 'd'" in plan(tmp_path, hbase.shell, 0, "nowhere", id=actual.upper())
