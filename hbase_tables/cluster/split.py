@@ -4,8 +4,8 @@ import time
 from bisect import bisect_right
 from collections.abc import Mapping
 
-from hbase_tables.cluster.read import read_tables
 from hbase_tables.cluster.session import Rejected, Session
+from hbase_tables.cluster.tables import read_tables
 from hbase_tables.keys.escape import show_key
 from hbase_tables.problems import Failure
 

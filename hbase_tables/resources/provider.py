@@ -19,22 +19,22 @@ class Provider(dynamic.ResourceProvider):
         previous = _olds.get("revision", _NO_WORK)
         if not isinstance(_news.get(KEY), str):
             # The shell is not known yet, so neither is the plan.
-            return dynamic.CheckResult({**_visible(_olds), "revision": _news.get(KEY)}, [])
+            return dynamic.CheckResult({**visible(_olds), "revision": _news.get(KEY)}, [])
         order = Order.unpack(_news[KEY])
         inputs = {**order.state, "revision": order.revision(previous)}
         worker.receive(inputs, order.job)
         return dynamic.CheckResult(inputs, [])
 
     def diff(self, _id: str, _olds: dict[str, Any], _news: dict[str, Any]) -> dynamic.DiffResult:
-        return dynamic.DiffResult(changes=_visible(_olds) != _visible(_news))
+        return dynamic.DiffResult(changes=visible(_olds) != visible(_news))
 
     def create(self, props: dict[str, Any]) -> dynamic.CreateResult:
         worker.carry_out(props)
-        return dynamic.CreateResult(props["name"], _visible(props))
+        return dynamic.CreateResult(props["name"], visible(props))
 
     def update(self, _id: str, _olds: dict[str, Any], _news: dict[str, Any]) -> dynamic.UpdateResult:
         worker.carry_out(_news)
-        return dynamic.UpdateResult(_visible(_news))
+        return dynamic.UpdateResult(visible(_news))
 
     def read(self, id_: str, props: dict[str, Any]) -> dynamic.ReadResult:
         # Every preview reads the cluster. A refresh must not make us forget a table that has vanished.
@@ -44,5 +44,8 @@ class Provider(dynamic.ResourceProvider):
         """Only stops managing: Pulumi also calls this for a rename or a replacement."""
 
 
-def _visible(properties: dict[str, Any]) -> dict[str, Any]:
+def visible(properties: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in properties.items() if not name.startswith("__")}
+
+
+_visible = visible

@@ -26,7 +26,7 @@ from hbase_tables.resources import memory
 from hbase_tables.resources.lifeline import exit_with_pulumi
 from hbase_tables.resources.order import Order
 from hbase_tables.resources.resource import declare
-from hbase_tables.resources.site import declare_sites
+from hbase_tables.resources.site import declare_sites, recall_sites
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -95,7 +95,7 @@ class Schema(pulumi.ComponentResource):
         with _refusing(), session:
             states = await self._states
             declared = {it.key for it in self._wanted.declarations()}
-            recall = partial(memory.from_state, states, self._schema_name, declared)
+            recall = recall_sites(self._wanted, partial(memory.from_state, states, self._schema_name, declared))
             plan = await asyncio.to_thread(self._project.plan, self._wanted, session, recall)
             if errors(plan.problems):
                 raise Refusal(plan.problems)

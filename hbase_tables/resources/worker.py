@@ -3,8 +3,8 @@
 import atexit
 import sys
 import threading
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any
 
@@ -70,13 +70,19 @@ def receive(inputs: Mapping[str, Any], job: Job | None) -> None:
 
 
 def carry_out(inputs: Mapping[str, Any]) -> None:
-    try:
+    with reporting():
         if _ticket(inputs) not in _jobs:
             raise Failure(f"Pulumi gave the provider no plan for {inputs['name']}", "Run `pulumi up` again.")
         if job := _jobs[_ticket(inputs)]:
             _run(job)
+
+
+@contextmanager
+def reporting() -> Iterator[None]:
+    """Fails the resource with a refusal's text. The SDK would add a traceback."""
+    try:
+        yield
     except Refusal as refusal:
-        # The SDK reports a provider's exception with its traceback.
         sys.tracebacklimit = 0
         raise NotApplied(problems_text(refusal.problems).removeprefix("error: ")) from None
 

@@ -66,13 +66,8 @@ def build(entry: Entry, context: Context) -> TableSpec | None:
         for family, settings in body.get("families", {}).items()
         if context.parse(family, parse_family_name)
     }
-    policy, parameters = _split_policy(entry, context)
-    attributes = _attributes({**body, "split_policy": policy}, TABLE_ATTRIBUTES, context)
-    configuration, metadata = _free_forms(body, TABLE_ATTRIBUTES, context)
-    settings = {**configuration, **metadata}
-    for key in parameters.keys() & settings.keys():
-        context.report.error(entry.at("configuration", key), f"split_policy already sets {key}", "Keep one.")
-    table = Table(families, attributes, settings | parameters, _coprocessors(entry, context))
+    attributes, settings = table_attributes(entry, context)
+    table = Table(families, attributes, settings, _coprocessors(entry, context))
     row_key = context.parse(body.get("row_key"), parse_row_key)
     split = splits.build_split(entry, context, row_key, int(attributes.get("MAX_FILESIZE", 0)))
     paths = (context.parse(line, lambda text: parse_ignored(text, families)) for line in body.get("ignore", ()))
@@ -80,6 +75,18 @@ def build(entry: Entry, context: Context) -> TableSpec | None:
     if not name:
         return None
     return TableSpec(name=name, table=table, split=split, row_key=row_key, ignored=ignored, **common)
+
+
+def table_attributes(entry: Entry, context: Context) -> tuple[dict[str, str], dict[str, str]]:
+    """The table's own attributes, and its free-form keys."""
+    body = entry.body
+    policy, parameters = _split_policy(entry, context)
+    attributes = _attributes({**body, "split_policy": policy}, TABLE_ATTRIBUTES, context)
+    configuration, metadata = _free_forms(body, TABLE_ATTRIBUTES, context)
+    settings = {**configuration, **metadata}
+    for key in parameters.keys() & settings.keys():
+        context.report.error(entry.at("configuration", key), f"split_policy already sets {key}", "Keep one.")
+    return attributes, settings | parameters
 
 
 def _family(body: Mapping[Any, Any], context: Context) -> Family:
