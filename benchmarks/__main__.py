@@ -1,0 +1,24 @@
+"""`make bench`, or `make bench ARGS=deploy` for one part. It starts a sandbox of its own."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks import targets
+from benchmarks.bench import Bench, header
+from hbase_tables.sandbox.server import Sandbox
+
+PARTS = {"offline": targets.offline, "deploy": targets.deploy, "thousand": targets.thousand}
+
+if unknown := set(sys.argv[1:]) - set(PARTS):
+    raise SystemExit(f"there is no part {min(unknown)}; choose from {', '.join(PARTS)}")
+with tempfile.TemporaryDirectory() as folder:
+    bench = Bench(Path(folder), Sandbox(Path(folder) / "sandbox"))
+    try:
+        bench.sandbox.start()
+        header()
+        for name in sys.argv[1:] or PARTS:
+            PARTS[name](bench)
+        print(f"\nThe largest Python process held {bench.peak >> 20} MiB.")
+    finally:
+        bench.sandbox.erase()

@@ -1,0 +1,32 @@
+"""Schemas to time, each as specs and as the script that a team would write by hand."""
+
+import random
+from pathlib import Path
+
+
+def write_tables(project: Path, prefix: str, count: int, regions: int, versions: int = 1, first_ttl: int = 30) -> None:
+    """Tables that differ from each other, 100 to a file."""
+    chance = random.Random(count)
+    for start in range(0, count, 100):
+        lines = ["defaults:", "  family: {data_block_encoding: FAST_DIFF}", "tables:"]
+        for number in range(start, min(start + 100, count)):
+            ttl = chance.randint(30, 400) if number else first_ttl
+            lines += [
+                f"  {prefix}{number:05}:",
+                f"    description: Table {number}",
+                '    row_key: "{hash:hex(8)}_{id:text(12)}"',
+                "    families:",
+                f"      d: {{versions: {versions}, ttl: {ttl}d, compression: GZ}}",
+                f"    split: {{algorithm: HexStringSplit, regions: {regions}}}",
+            ]
+        (project / "specs" / f"tables{start:05}.yaml").write_text("\n".join(lines) + "\n")
+
+
+def creates(prefix: str, count: int, regions: int) -> list[str]:
+    family = "{NAME => 'd', TTL => 2592000, COMPRESSION => 'GZ', DATA_BLOCK_ENCODING => 'FAST_DIFF'}"
+    split = f"{{NUMREGIONS => {regions}, SPLITALGO => 'HexStringSplit'}}"
+    return [f"create '{prefix}{number:05}', {family}, {split}" for number in range(count)]
+
+
+def alters(prefix: str, count: int) -> list[str]:
+    return [f"alter '{prefix}{number:05}', {{NAME => 'd', VERSIONS => 2}}" for number in range(count)]
