@@ -34,21 +34,24 @@ class Job:
 def apply(job: Job, session: Session, cluster: Live) -> None:
     """`cluster` is what `identify` gave for this session."""
     name, wanted = job.plan.key.name, Wanted.just(job.cluster, job.plan.declaration)
-    (now,) = plan_objects(read_objects(session, wanted, cluster), wanted)
+    live = read_objects(session, wanted, cluster)
+    (now,) = plan_objects(live, wanted)
     if now.before != job.plan.before:
         raise Failure(f"{name} changed after it was planned, so nothing was sent", "Run again for a new plan.")
     if errors(now.problems):
         raise Refusal(now.problems)
-    splits = {}
+    splits, table = {}, name
     for each in job.statements:
         if isinstance(each.step, SplitRegion):
-            splits[each.step.point] = each.text
+            splits[each.step.point], table = each.text, each.step.table
         else:
-            _send(session, each)
+            _send(session, each, live)
         for command in each.recovery:
             session.progress(f"{name}: to get the data back:  {command}")
-    pending = split_online(session, name, splits) if splits else []
-    _verify(job, read_objects(session, wanted, cluster, job.cluster.timeout), wanted, pending)
+    pending = split_online(session, table, splits) if splits else []
+    after = _verify(job, read_objects(session, wanted, cluster, job.cluster.timeout), wanted, pending)
+    for warning in after.problems:
+        session.progress(f"{name}: {warning.message}. {warning.remedy}")
     if pending:
         session.progress(
             f"{name}: pending: {len(pending)} splits, from '{show_key(pending[0])}', wait for a compaction of "
@@ -56,16 +59,16 @@ def apply(job: Job, session: Session, cluster: Live) -> None:
         )
 
 
-def _send(session: Session, each: Statement) -> None:
+def _send(session: Session, each: Statement, live: Live) -> None:
     if each.step.language == "sql":
-        run_sql(session, each)
+        run_sql(session, each, live.phoenix)
         return
     # A literal cannot hold this text: its quotes would be escaped.
     variables = re.findall(r"ENV\.fetch\('(\w+)'\)", each.text)
     session.run("shell", each.text, {name: secrets.value_of(name, os.environ) for name in variables})
 
 
-def _verify(job: Job, live: Live, wanted: Wanted, pending: list[bytes]) -> None:
+def _verify(job: Job, live: Live, wanted: Wanted, pending: list[bytes]) -> ObjectPlan:
     (after,) = plan_objects(live, wanted)
     name = after.key.name
     if errors(after.problems):
@@ -79,3 +82,4 @@ def _verify(job: Job, live: Live, wanted: Wanted, pending: list[bytes]) -> None:
     for step in job.plan.steps:
         if isinstance(step, CreateTable) and (missing := step.split.missing(live.tables[name].boundaries)):
             raise Failure(f"{name} was created without the split point '{show_key(missing[0])}'")
+    return after

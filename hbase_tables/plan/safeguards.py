@@ -11,13 +11,13 @@ from hbase_tables.plan.steps import CloneSnapshot, Hazard, Snapshot
 
 
 def snapshot_before(
-    hazards: Iterable[Hazard], table: str, live: Live, cluster: Cluster, *, dropped: bool = False
+    hazards: Iterable[Hazard], table: str, live: Live, cluster: Cluster, *, dropped: bool = False, owner: str = ""
 ) -> tuple[Snapshot, ...]:
-    """A snapshot of the HBase table, if any of the hazards loses data."""
+    """A snapshot of the HBase table, if any of the hazards loses data. `owner` tells apart those that share it."""
     if not (losses := sorted(hazard.approval for hazard in hazards if hazard.loses_data)):
         return ()
     # The name holds no time, so that a saved plan and an offline one have the command that is sent.
-    digest = hashlib.sha256(repr((table, losses)).encode()).hexdigest()[:8]
+    digest = hashlib.sha256(repr((owner or table, losses)).encode()).hexdigest()[:8]
     name = unused(f"hbase-tables.{table.replace(':', '.')}.{digest}", live.snapshots)
     clone = CloneSnapshot(name, table if dropped else unused(f"{table}_restored", live.tables))
     return (Snapshot(table, name, cluster.keep_snapshots, recovery=(clone,)),)

@@ -18,7 +18,7 @@ MAX_NESTING = 32
 Tree = Any
 """A ColumnName, a literal, or a tuple of an operator and its operands."""
 
-_LEVELS = (("OR",), ("AND",), (), ("+", "-"), ("||",), ("*", "/", "%"))
+_LEVELS: tuple[tuple[str, ...], ...] = (("OR",), ("AND",), (), ("+", "-"), ("||",), ("*", "/", "%"))
 _COMPARISON = 2
 _MIRRORED = {"=": "=", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
@@ -81,7 +81,7 @@ def _mapped(tree: Tree, resolve: Callable[[ColumnName], ColumnName]) -> Tree:
 
 
 def _is(tree: Tree, operator: str) -> bool:
-    return isinstance(tree, tuple) and not isinstance(tree, ColumnName) and tree[0] == operator
+    return isinstance(tree, tuple) and not isinstance(tree, ColumnName) and tree[:1] == (operator,)
 
 
 def _compared(left: Tree, operator: str, right: Tree) -> Tree:

@@ -35,7 +35,11 @@ class Lineage:
 
     @cached_property
     def columns(self) -> dict[ColumnName, Column]:
-        return {self._placed(column.name, it): column for it in self.relations for column in it.columns}
+        return {name: column for it in self.relations for name, column in self._placed(it).items()}
+
+    @cached_property
+    def own(self) -> dict[ColumnName, Column]:
+        return self._placed(self.relations[-1])
 
     @cached_property
     def _namesakes(self) -> dict[str, list[ColumnName]]:
@@ -54,6 +58,15 @@ class Lineage:
     def resolve(self, reference: ColumnName) -> ColumnName:
         found = self.candidates(reference)
         return found[0] if len(found) == 1 else reference
+
+    def short(self, column: ColumnName) -> str:
+        """The shortest reference to it."""
+        bare = ColumnName("", column.name)
+        return str(bare if self.resolve(bare) == column else column)
+
+    def declared(self, column: ColumnName) -> str:
+        """As `columns` has it."""
+        return str(ColumnName("", column.name) if column.family == self.root.default_family else column)
 
     def meaning(self, expression: Expression | None) -> Expression | None:
         return expression and expression.resolved(self.resolve)
@@ -81,8 +94,13 @@ class Lineage:
         full = self.resolved(index).key
         return next((full[:size] for size in range(1, len(full)) if self.explains(full[:size], full)), full)
 
-    def _placed(self, column: ColumnName, relation: Relation) -> ColumnName:
+    def _placed(self, relation: Relation) -> dict[ColumnName, Column]:
         """The spec of a view cannot know its parent's default family."""
-        if column.family or any(part.expression.tree == column for part in relation.key):
-            return column
-        return ColumnName(self.root.default_family, column.name)
+        if not relation.parent:
+            return relation.by_name
+        key, family = {part.expression.tree for part in relation.key}, self.root.default_family
+        columns = (
+            it if it.name.family or it.name in key else replace(it, name=ColumnName(family, it.name.name))
+            for it in relation.columns
+        )
+        return {column.name: column for column in columns}

@@ -13,6 +13,11 @@ from hbase_tables.model.phoenix.options import DEFAULT_FAMILY, ONE_CELL, OPTIONS
 from hbase_tables.model.values import LONG_MAX
 
 ACTIVE, BUILDING = "active", "building"
+SEQUENCE_FIELDS = {key: key for key in ("start", "increment", "cache", "cycle")} | {
+    "minvalue": "minimum",
+    "maxvalue": "maximum",
+}
+"""By a spec's key."""
 
 
 @dataclass(frozen=True)
@@ -135,5 +140,3 @@ class Sequence:
     cycle: bool = False
     current: int | None = field(default=None, compare=False)
     """The first value that a live one has not handed to a client."""
-
-    noun = "sequence"

@@ -29,6 +29,8 @@ class PhoenixSpec(Declaration):
     split: Split = field(default_factory=Split)
     """The points of SPLIT ON, before Phoenix pads them."""
     ignored: tuple[Path, ...] = ()
+    dropped_views: tuple[str, ...] = ()
+    """Its views whose entries say `dropped: true`. They go before it changes."""
 
     @property
     def table(self) -> Relation | None:

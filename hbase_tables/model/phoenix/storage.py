@@ -10,6 +10,8 @@ from hbase_tables.model.table import Family, Table
 FAMILY_DEFAULTS = {key: row.default for key, row in FAMILY_ATTRIBUTES.items()} | {"DATA_BLOCK_ENCODING": "FAST_DIFF"}
 PHOENIX_KEYS = ("DATA_TABLE_NAME", "IS_LOCAL_INDEX_TABLE", "IS_VIEW_INDEX_TABLE", "IS_NAMESPACE_MAPPED")
 """Free-form keys that Phoenix writes by itself."""
+LOCAL_PREFIX = "L#"
+"""Of the families that hold local indexes."""
 LOCAL_INDEX_POLICY = "org.apache.phoenix.hbase.index.IndexRegionSplitPolicy"
 
 

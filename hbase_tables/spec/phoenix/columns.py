@@ -7,6 +7,7 @@ from hbase_tables.model.phoenix.expressions import Expression
 from hbase_tables.model.phoenix.grammar import ColumnDefinition, read_column, read_key_part
 from hbase_tables.model.phoenix.names import ColumnName
 from hbase_tables.model.phoenix.objects import Column, KeyPart, Relation
+from hbase_tables.model.phoenix.storage import LOCAL_PREFIX
 from hbase_tables.model.phoenix.tokens import Cursor, SqlError
 from hbase_tables.problems import BadValue, Failure, Position, Refusal, did_you_mean
 from hbase_tables.spec.entry import Context, Entry
@@ -73,6 +74,6 @@ def _placed(column: Column, relation: Relation, key: dict[ColumnName, KeyPart]) 
         # Phoenix makes a key of one column NOT NULL, whatever it says.
         return replace(column, nullable=column.nullable and len(key) > 1)
     family = column.name.family or ("" if relation.parent else relation.default_family)
-    if family.startswith("L#"):
-        raise BadValue("families that start with L# belong to local indexes", "Rename it.")
+    if family.startswith(LOCAL_PREFIX):
+        raise BadValue(f"families that start with {LOCAL_PREFIX} belong to local indexes", "Rename it.")
     return replace(column, name=ColumnName(family and parse_family_name(family), column.name.name))

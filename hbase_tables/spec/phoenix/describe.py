@@ -6,8 +6,8 @@ from typing import Any
 from hbase_tables.keys.escape import show_key
 from hbase_tables.model.attributes import FAMILY_ATTRIBUTES, TABLE_ATTRIBUTES, Attribute
 from hbase_tables.model.phoenix.lineage import Lineage
-from hbase_tables.model.phoenix.names import ColumnName, spelled
-from hbase_tables.model.phoenix.objects import BUILDING, Index, Relation, Sequence
+from hbase_tables.model.phoenix.names import spelled
+from hbase_tables.model.phoenix.objects import BUILDING, SEQUENCE_FIELDS, Index, Relation, Sequence
 from hbase_tables.model.phoenix.options import OF_MAPPED_VIEWS, OF_VIEWS, OPTIONS, SCHEME, SYNCED
 from hbase_tables.model.phoenix.storage import Storage
 from hbase_tables.model.state import Live
@@ -21,7 +21,7 @@ def describe_relation(relation: Relation, live: Live) -> Body:
     body: Body = {
         "view_of": relation.is_view and str(relation.parent or relation.physical),
         "where": relation.where and relation.where.text,
-        "columns": "".join(f"{_short(it.name, lineage, declaring=True)} {it.details}\n" for it in relation.columns),
+        "columns": "".join(f"{lineage.declared(it.name)} {it.details}\n" for it in relation.columns),
         "primary_key": ", ".join(map(str, relation.key)),
         **_shown(_options(relation, lineage), OPTIONS),
     }
@@ -36,13 +36,8 @@ def describe_relation(relation: Relation, live: Live) -> Body:
 
 def describe_sequence(sequence: Sequence) -> Body:
     plain = Sequence(sequence.name)
-    names = {"start": "start", "increment": "increment", "cache": "cache", "minvalue": "minimum", "maxvalue": "maximum"}
-    body = {
-        key: str(getattr(sequence, field))
-        for key, field in names.items()
-        if key == "start" or getattr(sequence, field) != getattr(plain, field)
-    }
-    return {"sequence": body | ({"cycle": "true"} if sequence.cycle else {})}
+    differing = (key for key, field in SEQUENCE_FIELDS.items() if getattr(sequence, field) != getattr(plain, field))
+    return {"sequence": {key: str(getattr(sequence, SEQUENCE_FIELDS[key])).lower() for key in ("start", *differing)}}
 
 
 def _options(relation: Relation, lineage: Lineage) -> dict[str, str]:
@@ -55,13 +50,13 @@ def _options(relation: Relation, lineage: Lineage) -> dict[str, str]:
 
 def _index(index: Index, lineage: Lineage, live: Live) -> Body:
     key = [
-        f"{_short(part.expression.column, lineage) if part.expression.column else part.expression.text}"
+        f"{lineage.short(part.expression.column) if part.expression.column else part.expression.text}"
         + " DESC" * part.descending
         for part in lineage.shortest_key(index)
     ]
     body: Body = {
         "key": ", ".join(key),
-        "include": ", ".join(_short(column, lineage) for column in index.include),
+        "include": ", ".join(map(lineage.short, index.include)),
         "local": index.local and "true",
         "async": index.asynchronous and index.state == BUILDING and "true",
     }
@@ -85,12 +80,6 @@ def _storage(storage: Storage) -> Body:
 
 def _shown(values: Mapping[str, str], rows: Mapping[str, Attribute]) -> Body:
     return {row.name: row.show(values[key]) for key, row in rows.items() if key in values}
-
-
-def _short(column: ColumnName, lineage: Lineage, declaring: bool = False) -> str:
-    bare = ColumnName("", column.name)
-    implied = column.family == lineage.root.default_family if declaring else lineage.resolve(bare) == column
-    return str(bare if implied else column)
 
 
 def _point(boundary: bytes, table: Relation) -> str:

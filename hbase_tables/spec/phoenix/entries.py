@@ -22,6 +22,7 @@ from hbase_tables.spec.phoenix.options import build_options, build_storage
 from hbase_tables.spec.phoenix.splits import build_split
 from hbase_tables.spec.phoenix.sql_text import read_one
 
+MAX_VIEW_DEPTH = 32
 _LONG = Integer(-LONG_MAX - 1, LONG_MAX)
 
 
@@ -30,7 +31,28 @@ def build(entries: list[Entry], context: Context) -> list[PhoenixSpec]:
     for entry in entries:
         with context.report.at(entry.name.at):
             specs.append(_build(entry, context))
-    return specs
+    parents = {spec.sql_name: spec.relation.parent for spec in specs if spec.relation and spec.relation.parent}
+    dropped_views: dict[Name, list[str]] = {}
+    sound = []
+    for spec in specs:
+        with context.report.at(spec.source.at("view_of")):
+            _check_ancestry(spec.sql_name, parents)
+            sound.append(spec)
+            if spec.dropped and spec.sql_name in parents:
+                dropped_views.setdefault(parents[spec.sql_name], []).append(spec.name)
+    return [
+        replace(spec, dropped_views=tuple(dropped_views[spec.sql_name])) if spec.sql_name in dropped_views else spec
+        for spec in sound
+    ]
+
+
+def _check_ancestry(name: Name, parents: dict[Name, Name]) -> None:
+    ancestor = name
+    for _ in range(MAX_VIEW_DEPTH + 1):
+        if ancestor not in parents:
+            return
+        ancestor = parents[ancestor]
+    raise BadValue(f"view_of goes in a circle from {name}, or over {MAX_VIEW_DEPTH} deep", "Make it end at a table.")
 
 
 def _build(entry: Entry, context: Context) -> PhoenixSpec:
@@ -38,7 +60,9 @@ def _build(entry: Entry, context: Context) -> PhoenixSpec:
     name = relation.name if relation else _object_name(entry.name)
     spec = PhoenixSpec(name=str(name), sql_name=name, relation=relation, **entry.common(context))
     if spec.dropped:
-        return spec
+        # What is left of the entry says which kind to drop, where a table and a sequence share the name.
+        relation = relation or (Relation(name) if "columns" in entry.body and "sequence" not in entry.body else None)
+        return replace(spec, relation=relation, sequence=Sequence(name) if "sequence" in entry.body else None)
     if relation:
         kind = "view of a Phoenix table" if relation.parent else "view of an HBase table"
     else:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from hbase_tables.model.attributes import FAMILY_ATTRIBUTES, TABLE_ATTRIBUTES, Attribute
+from hbase_tables.model.attributes import FAMILY_ATTRIBUTES, Attribute
 from hbase_tables.model.names import parse_family_name
 from hbase_tables.model.phoenix.options import OPTIONS
 from hbase_tables.model.phoenix.storage import PHOENIX_KEYS, Storage
@@ -31,9 +31,7 @@ def build_storage(entry: Entry, families: Collection[str], context: Context) -> 
             context.report.error(key.at, f"{key} is an option", f"Move it up a level, as {key.lower()}.")
         elif key in _NOT_FREE or '"' in key:
             context.report.error(key.at, f"{key} cannot be declared as a free-form key", "Delete it.")
-    policy, parameters = tables._split_policy(entry, context)
-    attributes = tables._attributes({**body, "split_policy": policy}, TABLE_ATTRIBUTES, context)
-    settings = tables._free_forms(body, TABLE_ATTRIBUTES, context)[0] | parameters
+    attributes, settings = tables.table_attributes(entry, context)
     return Storage(_given(body, FAMILY_ATTRIBUTES, context), particular, attributes, settings)
 
 

@@ -1,0 +1,155 @@
+"""Reads as much of Phoenix's catalog as a plan needs."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+from hbase_tables.cluster.phoenix.decode import CATALOG_COLUMNS, HEADINGS, SEQUENCE_COLUMNS, Records, sequence
+from hbase_tables.cluster.phoenix.rows import read_rows, read_salted_rows
+from hbase_tables.cluster.session import Session
+from hbase_tables.cluster.tables import read_tables
+from hbase_tables.model.phoenix import Catalog
+from hbase_tables.model.phoenix.names import Name, view_index_table
+from hbase_tables.model.phoenix.objects import Sequence
+from hbase_tables.model.state import Live, Wanted
+from hbase_tables.model.table import LiveTable
+from hbase_tables.problems import Failure
+
+MAPPING = "phoenix.schema.isNamespaceMappingEnabled"
+_SYSTEM_MAPPING = "phoenix.schema.mapSystemTablesToNamespace"
+_PLAIN, _MAPPED = "SYSTEM.CATALOG", "SYSTEM:CATALOG"
+_SETTLE = 15
+_SCHEMA = " "
+"""The table name in a schema's own row."""
+
+
+def read_catalog(session: Session, wanted: Wanted, live: Live, *, whole: bool) -> Live:
+    """`live`, with Phoenix's catalog: all of it, or only what `wanted` needs."""
+    if not wanted.phoenix:
+        return _with_owners(session, wanted, live) if whole else live
+    present = live.tables if whole else [name for name, *_ in session.read("tables", names=[_PLAIN, _MAPPED])]
+    system = _system(present)
+    mapping = _mapping(wanted, live, system)
+    records = Records()
+    if system and whole:
+        records.add(read_rows(session, system, CATALOG_COLUMNS))
+    elif system:
+        _read_related(session, system, records, wanted)
+    catalog = replace(_catalog(records, system), namespace_mapping=mapping)
+    specs = wanted.phoenix.values()
+    if system and any(spec.sequence or spec.dropped for spec in specs):
+        catalog = replace(catalog, sequences=_sequences(session, system))
+    if whole:
+        tenants = _tenant_views(session, system, live) if system and any(spec.dropped for spec in specs) else {}
+        catalog = replace(catalog, tenant_views=tenants, driver_missing=not session.read("phoenix_driver"))
+    return replace(live, tables={**live.tables, **_tables(session, wanted, live, catalog, whole)}, phoenix=catalog)
+
+
+def read_all(session: Session, live: Live) -> Live:
+    """A whole cluster's `live`, with every table, view and sequence that users have made."""
+    if not (system := _system(live.tables)):
+        return live
+    records = Records()
+    records.add(read_rows(session, system, CATALOG_COLUMNS))
+    # Phoenix numbers local indexes and those of views with sequences of its own.
+    sequences = {name: it for name, it in _sequences(session, system).items() if not name.name.endswith("_ID_")}
+    catalog = replace(_catalog(records, system), sequences=sequences, namespace_mapping=_enabled(live, MAPPING))
+    return replace(live, phoenix=catalog)
+
+
+def _system(tables: Collection[str]) -> str | None:
+    return next((name for name in (_MAPPED, _PLAIN) if name in tables), None)
+
+
+def _catalog(records: Records, system: str | None) -> Catalog:
+    schemas = frozenset(name.schema for name in records if name.name == _SCHEMA)
+    return Catalog(records.relations(), schemas=schemas, held=records.held(), bare=not system)
+
+
+def _with_owners(session: Session, wanted: Wanted, live: Live) -> Live:
+    """Most projects have no table with Phoenix's coprocessors, and then need no right to read its catalog."""
+    tables = (live.tables[name].table for name in wanted.tables if name in live.tables)
+    touched = any(it.is_phoenix for table in tables for it in table.coprocessors.values())
+    if not (touched and (system := _system(live.tables))):
+        return live
+    records = Records()
+    records.add(read_rows(session, system, HEADINGS))
+    return replace(live, phoenix=Catalog(held=records.held()))
+
+
+def _read_related(session: Session, system: str, records: Records, wanted: Wanted) -> None:
+    """The wanted objects, their schemas, their indexes and what they are views of."""
+    queue = [
+        name for spec in wanted.phoenix.values() for name in (spec.sql_name, spec.relation and spec.relation.parent)
+    ]
+    queue += [Name(spec.sql_name.schema, _SCHEMA) for spec in wanted.phoenix.values() if spec.sql_name.schema]
+    own, seen = {spec.sql_name for spec in wanted.phoenix.values()}, set()
+    while queue:
+        if (name := queue.pop()) and name not in seen:
+            seen.add(name)
+            records.add(read_rows(session, system, CATALOG_COLUMNS, name))
+            if record := records.get(name):
+                queue += [*record.parents, *(record.indexes if name in own else ())]
+
+
+def _sequences(session: Session, system: str) -> dict[Name, Sequence]:
+    table = system.replace("CATALOG", "SEQUENCE")
+    salted = any(
+        it.cells.number("SALT_BUCKETS")
+        for it in read_rows(session, system, ["SALT_BUCKETS"], Name("SYSTEM", "SEQUENCE"))
+    )
+    if not session.read("tables", names=[table]):
+        return {}
+    return {
+        row.name: sequence(row) for row in (read_salted_rows if salted else read_rows)(session, table, SEQUENCE_COLUMNS)
+    }
+
+
+def _tenant_views(session: Session, system: str, live: Live) -> dict[Name, tuple[str, ...]]:
+    table = system.replace("CATALOG", "CHILD_LINK")
+    views: dict[Name, list[str]] = {}
+    for row in read_rows(session, table, ["LINK_TYPE"]) if table in live.tables else ():
+        if row.column:
+            views.setdefault(row.name, []).append(f"{row.family} (of the tenant {row.column})")
+    return {name: tuple(each) for name, each in views.items()}
+
+
+def _tables(session: Session, wanted: Wanted, live: Live, catalog: Catalog, whole: bool) -> Mapping[str, LiveTable]:
+    """The HBase tables that the wanted objects have or would take, with their regions."""
+    mapping, names, awaited = bool(catalog.namespace_mapping), set(), set()
+    for spec in wanted.phoenix.values():
+        own = set() if spec.sequence else {spec.sql_name.physical(mapping)}
+        own |= {index.name.physical(mapping) for index in (spec.relation.indexes.values() if spec.relation else ())}
+        if relation := catalog.relations.get(spec.sql_name):
+            own |= {
+                relation.physical,
+                view_index_table(relation.physical),
+                *(it.physical for it in relation.indexes.values()),
+            }
+            awaited |= set() if spec.ignores("health") or relation.is_view else own
+        names |= own
+    descriptors = {name: live.tables[name].table for name in names if name in live.tables} if whole else None
+    return read_tables(session, names, awaited, min(_SETTLE, session.cluster.timeout), descriptors)
+
+
+def _enabled(live: Live, key: str, default: str = "false") -> bool:
+    return live.client_site.get(key, default).strip().lower() == "true"
+
+
+def _mapping(wanted: Wanted, live: Live, system: str | None) -> bool:
+    """Whether schemas are namespaces. Refuses unless the shell, the cluster and the specs agree."""
+    cluster, mapping = wanted.cluster, _enabled(live, MAPPING)
+    state = "on" if mapping else "off"
+    if system and (system == _MAPPED) != (mapping and _enabled(live, _SYSTEM_MAPPING, "true")):
+        raise Failure(
+            f"namespace mapping is {state} in the shell of {cluster.name}, but Phoenix's catalog there is {system}",
+            f"Give the hbase-site.xml where the shell runs the servers' {MAPPING} and {_SYSTEM_MAPPING}."
+            + (" To move the SYSTEM tables, which cannot be undone, connect once with sqlline.py." * mapping),
+            cluster.source.at("shell"),
+        )
+    if cluster.namespace_mapping not in (None, mapping):
+        raise Failure(
+            f"namespace mapping is {state} in the shell of {cluster.name}, but its spec says otherwise",
+            f"Correct namespace_mapping, or {MAPPING} in the hbase-site.xml where the shell runs.",
+            cluster.source.at("phoenix", "namespace_mapping"),
+        )
+    return mapping

@@ -1,0 +1,44 @@
+"""Sends DDL through the JDBC driver in the shell."""
+
+import threading
+from collections import defaultdict
+
+from hbase_tables.cluster.session import Rejected, Session
+from hbase_tables.model.phoenix import Catalog
+from hbase_tables.plan.phoenix.steps import CreateIndex, SqlStep
+from hbase_tables.render.statements import Statement
+
+# A statement means the same on every cluster, whatever defaults the shell's hbase-site.xml has.
+_PROPERTIES = {
+    "phoenix.default.column.encoded.bytes.attrib": "2",
+    "phoenix.default.update.cache.frequency": "0",
+    "phoenix.default.immutable.storage.scheme": "SINGLE_CELL_ARRAY_WITH_OFFSETS",
+    "phoenix.default.multitenant.immutable.storage.scheme": "ONE_CELL_PER_COLUMN",
+    "phoenix.mutate.immutableRows": "false",
+    "phoenix.table.default.store.nulls": "false",
+    "phoenix.table.istransactional.default": "false",
+    "phoenix.sequence.cacheSize": "100",
+    "phoenix.schema.dropMetaData": "true",
+    # HBase 2 returns from an alter when it is done, so Phoenix need not wait 45 s to see it.
+    "phoenix.schema.change.delay": "200",
+}
+_turns: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+
+
+def run_sql(session: Session, statement: Statement, catalog: Catalog) -> None:
+    step = statement.step
+    assert isinstance(step, SqlStep)
+    properties = _PROPERTIES | {
+        # This lets a first connection create the SYSTEM tables, and would let any other upgrade them.
+        "phoenix.autoupgrade.enabled": str(catalog.bare).lower(),
+        "phoenix.query.timeoutMs": str(session.cluster.timeout * 1000),
+    }
+    with _turns[step.turn] if step.turn else threading.Lock():
+        try:
+            session.run("sql", statement.text, properties=properties)
+        except Rejected as rejected:
+            # A newer master adds its own defaults to a local index's family, and the driver then waits in vain for
+            # the very descriptor that it sent. It has written nothing else yet, and now finds the family in place.
+            if not (isinstance(step, CreateIndex) and step.index.local and "UpdateOrNewTable" in str(rejected)):
+                raise
+            session.run("sql", statement.text, properties=properties)

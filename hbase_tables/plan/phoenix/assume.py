@@ -1,0 +1,73 @@
+"""What Phoenix's catalog and HBase would hold after `up`, for plans that do not read a cluster."""
+
+from dataclasses import replace
+
+from hbase_tables.keys.algorithms import salt_points
+from hbase_tables.model.phoenix import Catalog, PhoenixSpec
+from hbase_tables.model.phoenix.lineage import Lineage
+from hbase_tables.model.phoenix.names import view_index_table
+from hbase_tables.model.phoenix.objects import Index, Relation
+from hbase_tables.model.phoenix.options import SCHEME
+from hbase_tables.model.phoenix.storage import LOCAL_PREFIX, Storage
+from hbase_tables.model.state import Live, Wanted
+from hbase_tables.model.table import LiveTable
+
+
+def assume_phoenix(live: Live, wanted: Wanted) -> Live:
+    """`live`, with the Phoenix objects of `wanted` in place."""
+    mapping = bool(wanted.cluster.namespace_mapping)
+    specs = [spec for spec in wanted.phoenix.values() if not spec.dropped]
+    declared = {spec.sql_name: spec.relation for spec in specs if spec.relation}
+    relations = {name: _created(Lineage.of(relation, declared), mapping) for name, relation in declared.items()}
+    held: dict[str, LiveTable] = {}
+    for spec in specs:
+        if spec.table:
+            held |= _tables(spec, relations[spec.sql_name], mapping)
+    for view in relations.values():
+        if view.is_view and view.indexes and view.physical in held:
+            held[view_index_table(view.physical)] = held[view.physical]
+    catalog = Catalog(
+        relations,
+        {spec.sql_name: spec.sequence for spec in specs if spec.sequence},
+        frozenset(spec.sql_name.schema for spec in specs),
+        held=frozenset(held),
+    )
+    return replace(live, tables={**live.tables, **held}, phoenix=catalog)
+
+
+def _created(lineage: Lineage, mapping: bool) -> Relation:
+    relation, root = lineage.relations[-1], lineage.root
+    physical = (root.parent or root.name).physical(mapping)
+
+    def created(index: Index) -> Index:
+        own = physical if index.local else view_index_table(physical) if relation.is_view else None
+        return replace(
+            lineage.resolved(index),
+            key=lineage.full_key(index),
+            salt_buckets=relation.salt_buckets if index.salt_buckets is None else index.salt_buckets,
+            physical=own or index.name.physical(mapping),
+        )
+
+    return replace(
+        relation,
+        columns=tuple(lineage.own.values()),
+        options=relation.options if relation.is_view else {SCHEME: relation.default_scheme, **relation.options},
+        indexes={name: created(index) for name, index in relation.indexes.items()},
+        physical=physical,
+    )
+
+
+def _tables(spec: PhoenixSpec, relation: Relation, mapping: bool) -> dict[str, LiveTable]:
+    own = spec.as_hbase(mapping)
+    families, tables = dict(own.table.families), {}
+    for name, index in relation.indexes.items():
+        if index.local:
+            family = Storage(spec.storage.synced).family("")
+            families |= {LOCAL_PREFIX + it: family for it in relation.families(index.include)}
+        else:
+            storage = spec.index_storage[name]
+            table = replace(storage, common={**storage.common, **spec.storage.synced}).table(
+                relation.families(index.include)
+            )
+            tables[index.physical] = LiveTable(table, tuple(salt_points(index.salt_buckets or 1)))
+    return {own.name: LiveTable(replace(own.table, families=families), own.split.keys), **tables}

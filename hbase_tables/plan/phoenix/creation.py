@@ -1,0 +1,86 @@
+"""Plans a new table or view, with its indexes."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from hbase_tables.model.phoenix import PhoenixSpec
+from hbase_tables.model.phoenix.objects import Relation
+from hbase_tables.plan.phoenix.indexes import building_notes, index_creation, name_clashes
+from hbase_tables.plan.phoenix.options import catalog_options, left_over, storage_options
+from hbase_tables.plan.phoenix.scene import Scene
+from hbase_tables.plan.phoenix.steps import CreateRelation
+from hbase_tables.plan.result import Action, ObjectPlan
+from hbase_tables.plan.safeguards import vanished
+from hbase_tables.plan.steps import Step
+from hbase_tables.problems import Problem, nearest
+
+
+def plan_creation(spec: PhoenixSpec, relation: Relation, scene: Scene) -> ObjectPlan:
+    physical = spec.sql_name.physical(scene.mapping)
+    families = relation.families() if len(relation.columns) > len(relation.key) else []
+    create = CreateRelation(
+        replace(relation, indexes={}),
+        (*catalog_options(relation), *storage_options(spec.storage, families)),
+        tuple(spec.split.points()),
+        hazards=vanished(spec, scene.live, relation.noun),
+        turn=scene.turn(relation),
+    )
+    steps: list[Step] = [*scene.schema_steps(spec), create]
+    if not families:
+        steps += left_over(physical, spec.storage, relation.default_family)
+    steps += [step for index in relation.indexes.values() for step in index_creation(spec, relation, index, scene)]
+    problems = view_problems(spec, relation, scene) if relation.is_view else _table_problems(spec, physical, scene)
+    return ObjectPlan(
+        spec,
+        Action.CREATE,
+        steps=tuple(steps),
+        notes=tuple(building_notes(relation, relation.indexes.values())),
+        problems=(*problems, *name_clashes(spec, relation.indexes.values(), scene)),
+        regions=0 if relation.is_view else relation.salt_buckets or len(spec.as_hbase(scene.mapping).split.keys) + 1,
+    )
+
+
+def _table_problems(spec: PhoenixSpec, physical: str, scene: Scene) -> Iterator[Problem]:
+    if physical in scene.live.tables:
+        yield Problem(
+            f"the HBase table {physical} exists and is not a Phoenix table. CREATE TABLE would take it over: it would "
+            "write to every row, and could not read the cells that are there",
+            spec.source.at(),
+            f"To query it, make this a view:  view_of: {physical}\nTo move its rows into Phoenix, also declare a table "
+            "under another name, and copy them with UPSERT INTO ... SELECT.\nIf it is the empty remains of a CREATE "
+            "that was cut short, disable and drop it in the shell.",
+            "phoenix/plain-table",
+        )
+
+
+def view_problems(spec: PhoenixSpec, view: Relation, scene: Scene) -> Iterator[Problem]:
+    """What a view needs of the table under it."""
+    at = spec.source.at("view_of")
+    if view.parent:
+        if view.parent not in scene.coming:
+            yield Problem(f"there is no Phoenix table or view {view.parent}", at, _likely_parent(view, scene))
+        return
+    physical = spec.sql_name.physical(scene.mapping)
+    declared, live = scene.wanted.tables.get(physical), scene.live.tables.get(physical)
+    if view.physical not in ("", physical):
+        state = "on" if scene.mapping else "off"
+        remedy = "Only under namespace mapping does it reach a namespace, and only without it a name with a dot."
+        yield Problem(f"with namespace mapping {state}, Phoenix cannot map the table {view.physical}", at, remedy)
+    elif not (table := declared or live) or (declared and declared.dropped):
+        remedy = "Declare it under `tables`, or correct the name: its letter case counts."
+        yield Problem(f"there is no HBase table {physical} to make a view of", at, remedy)
+    else:
+        for family in view.families():
+            if family not in table.table.families and any(it.name.family == family for it in view.columns):
+                close = nearest(family, table.table.families) or next(iter(table.table.families))
+                remedy = f'Name each column\'s family, in double quotes to keep its case:  "{close}"."name" VARCHAR'
+                yield Problem(f"the table {physical} has no family {family}", spec.source.at("columns"), remedy)
+
+
+def _likely_parent(view: Relation, scene: Scene) -> str:
+    parent = str(view.parent).replace('"', "")
+    if close := nearest(parent, map(str, scene.coming), cutoff=0.8):
+        return f"Did you mean {close}?"
+    if close := nearest(parent, [*scene.wanted.tables, *scene.live.tables], cutoff=1):
+        return f"A view of the HBase table {close} has that table's name. Call this entry {close}."
+    return "Declare it under `phoenix`."

@@ -1,0 +1,67 @@
+"""What the plans of all Phoenix objects share."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from hbase_tables.model.phoenix import PhoenixSpec
+from hbase_tables.model.phoenix.lineage import Lineage
+from hbase_tables.model.phoenix.names import Name
+from hbase_tables.model.phoenix.objects import Relation
+from hbase_tables.model.state import Live, Wanted
+from hbase_tables.plan.novelty import Code, code_of
+from hbase_tables.plan.phoenix.steps import CreateSchema
+
+
+@dataclass(frozen=True)
+class Scene:
+    live: Live
+    wanted: Wanted
+
+    @property
+    def mapping(self) -> bool:
+        """Whether schemas are HBase namespaces."""
+        found = self.live.phoenix.namespace_mapping
+        return bool(self.wanted.cluster.namespace_mapping if found is None else found)
+
+    @cached_property
+    def known_code(self) -> set[Code]:
+        return code_of(it.table for it in self.live.tables.values())
+
+    @cached_property
+    def coming(self) -> dict[Name, Relation]:
+        """The tables and views that there will be."""
+        relations = dict(self.live.phoenix.relations)
+        for spec in self.wanted.phoenix.values():
+            if spec.dropped:
+                relations.pop(spec.sql_name, None)
+            elif spec.relation:
+                relations[spec.sql_name] = spec.relation
+        return relations
+
+    @cached_property
+    def _views(self) -> dict[Name | None, list[Relation]]:
+        views: dict[Name | None, list[Relation]] = {}
+        for relation in self.live.phoenix.relations.values():
+            views.setdefault(relation.parent, []).append(relation)
+        return views
+
+    def staying_views(self, parent: Name) -> list[Relation]:
+        """The live views of it, but for those that this run drops first."""
+        spec = self.wanted.phoenix.get(str(parent))
+        return [it for it in self._views.get(parent, ()) if not spec or str(it.name) not in spec.dropped_views]
+
+    def lineage(self, relation: Relation) -> Lineage:
+        """With its ancestors as they are now."""
+        return Lineage.of(relation, self.live.phoenix.relations)
+
+    def turn(self, relation: Relation) -> str:
+        """All views of a table draw their columns' numbers from its counter."""
+        return str((self.lineage(relation) if relation.name not in self.coming else self.future(relation)).root.name)
+
+    def future(self, relation: Relation) -> Lineage:
+        return Lineage.of(relation, self.coming)
+
+    def schema_steps(self, spec: PhoenixSpec) -> tuple[CreateSchema, ...]:
+        schema = spec.sql_name.schema
+        missing = self.mapping and schema and schema not in self.live.phoenix.schemas
+        return (CreateSchema(schema, turn=f"schema {schema}"),) if missing else ()

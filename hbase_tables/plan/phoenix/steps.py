@@ -1,0 +1,90 @@
+"""Phoenix's statements, as data. None has IF NOT EXISTS on a table: that would still rewrite its options."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from hbase_tables.model.phoenix.names import ColumnName, Name
+from hbase_tables.model.phoenix.objects import Column, Index, Relation, Sequence
+from hbase_tables.plan.steps import Step
+
+
+class Option(NamedTuple):
+    key: str
+    value: str | int | bool | None
+    family: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SqlStep(Step):
+    language = "sql"
+
+    turn: str = ""
+    """Statements with the same one would get in each other's way, so they are sent one at a time."""
+
+
+@dataclass(frozen=True)
+class CreateSchema(SqlStep):
+    template = "phoenix/create_schema.j2"
+    schema: str
+
+
+@dataclass(frozen=True)
+class CreateRelation(SqlStep):
+    template = "phoenix/create.j2"
+    relation: Relation
+    options: tuple[Option, ...]
+    points: tuple[bytes, ...] = ()
+
+
+@dataclass(frozen=True)
+class SetOptions(SqlStep):
+    template = "phoenix/set.j2"
+    relation: Relation
+    options: tuple[Option, ...]
+
+
+@dataclass(frozen=True)
+class AddColumns(SqlStep):
+    template = "phoenix/add_columns.j2"
+    relation: Relation
+    columns: tuple[Column, ...]
+
+
+@dataclass(frozen=True)
+class DropColumns(SqlStep):
+    template = "phoenix/drop_columns.j2"
+    relation: Relation
+    columns: tuple[ColumnName, ...]
+
+
+@dataclass(frozen=True)
+class DropRelation(SqlStep):
+    template = "phoenix/drop.j2"
+    relation: Relation
+
+
+@dataclass(frozen=True)
+class CreateIndex(SqlStep):
+    template = "phoenix/create_index.j2"
+    index: Index
+    on: Name
+    options: tuple[Option, ...] = ()
+
+
+@dataclass(frozen=True)
+class DropIndex(SqlStep):
+    template = "phoenix/drop_index.j2"
+    index: Index
+    on: Name
+
+
+@dataclass(frozen=True)
+class CreateSequence(SqlStep):
+    template = "phoenix/create_sequence.j2"
+    sequence: Sequence
+
+
+@dataclass(frozen=True)
+class DropSequence(SqlStep):
+    template = "phoenix/drop_sequence.j2"
+    sequence: Sequence
