@@ -1,7 +1,6 @@
 """The jars of each HBase version that the sandbox runs, fetched once by Maven."""
 
 import hashlib
-import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -29,6 +28,8 @@ SERVERS = {
 }
 # The 2.4 shell and its Phoenix driver serve both servers.
 SHELL = SERVERS["2.4"]
+# It runs on the jars of the shell.
+QUERY_SERVER = ("org.apache.phoenix:phoenix-queryserver:6.0.0",)
 
 
 def fetch(artifacts: tuple[str, ...]) -> Path:
@@ -49,10 +50,21 @@ def fetch(artifacts: tuple[str, ...]) -> Path:
     return folder / "lib"
 
 
+def classes(folder: Path) -> set[str]:
+    """The names of the classes in HBase's and Phoenix's own jars."""
+    from zipfile import ZipFile
+
+    names: set[str] = set()
+    for jar in (*folder.glob("hbase-*.jar"), *folder.glob("phoenix-*.jar")):
+        with ZipFile(jar) as archive:
+            names.update(it[:-6].replace("/", ".") for it in archive.namelist() if it.endswith(".class"))
+    return names
+
+
 def _run_maven(folder: Path) -> None:
     log = folder / "maven.log"
     goal = ["dependency:copy-dependencies", "-DincludeScope=runtime", "-DoutputDirectory=partial"]
-    environment = {"JAVA_HOME": str(tools.find(tools.JAVA).resolve().parent.parent), **os.environ}
+    environment = tools.java_environment()
     with (
         log.open("w") as output,
         subprocess.Popen(

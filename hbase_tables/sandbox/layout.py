@@ -4,6 +4,7 @@ import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
+from hbase_tables.model.site_keys import INDEXED_CODEC, WAL_CODEC
 from hbase_tables.render.templates import render_template
 from hbase_tables.sandbox import jars, tools
 
@@ -15,6 +16,7 @@ def write_layout(home: Path, version: str, port: int, properties: Mapping[str, s
     java = tools.find(tools.JAVA)
     server, shell = jars.fetch(jars.SERVERS[version]), jars.fetch(jars.SHELL)
     (home / "conf").mkdir(exist_ok=True)
+    (home / "data" / "tmp").mkdir(parents=True, exist_ok=True)
     keystore = _keystore(home, java)
     site = {**_conveniences(keystore), **properties, **owned_properties(home, port)}
     files = {
@@ -51,7 +53,7 @@ def owned_properties(home: Path, port: int) -> dict[str, str]:
 
 def _conveniences(keystore: Path) -> dict[str, str]:
     return {
-        "hbase.regionserver.wal.codec": "org.apache.hadoop.hbase.regionserver.wal.IndexedWALEditCodec",
+        WAL_CODEC: INDEXED_CODEC,
         "hbase.io.compress.zstd.codec": "org.apache.hadoop.hbase.io.compress.zstd.ZstdCodec",
         "hbase.crypto.keyprovider": "org.apache.hadoop.hbase.io.crypto.KeyStoreKeyProvider",
         "hbase.crypto.keyprovider.parameters": f"{keystore.as_uri().replace('file', 'jceks', 1)}"

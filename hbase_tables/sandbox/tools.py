@@ -61,6 +61,13 @@ def find(tool: Tool) -> Path:
     return install(tool)
 
 
+def java_environment() -> dict[str, str]:
+    """Has Maven run on our Java. The user's JAVA_HOME may be one that we turned down."""
+    java = find(JAVA)
+    environment = {name: value for name, value in os.environ.items() if name != "JAVA_HOME"}
+    return environment | {"PATH": os.pathsep.join([str(java.parent), *os.get_exec_path()])}
+
+
 def _is_suitable(tool: Tool, program: str) -> bool:
     try:
         result = subprocess.run(
@@ -68,7 +75,7 @@ def _is_suitable(tool: Tool, program: str) -> bool:
             capture_output=True,
             text=True,
             timeout=60,
-            env={**os.environ, "PULUMI_SKIP_UPDATE_CHECK": "true"},
+            env={**(java_environment() if tool is MAVEN else os.environ), "PULUMI_SKIP_UPDATE_CHECK": "true"},
         )
     except (OSError, subprocess.TimeoutExpired):
         return False

@@ -5,14 +5,15 @@ Specs know it as the cluster `sandbox`. Each project has its own, in the user's 
 
 import argparse
 import os
+from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 from hbase_tables.cli import options
 
 if TYPE_CHECKING:
-    from pathlib import Path
-
     from hbase_tables.sandbox.server import Sandbox
+
+_QUERY_SERVER_PORT = 8765
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -21,14 +22,36 @@ def configure(parser: argparse.ArgumentParser) -> None:
     for name, meaning in (
         ("start", "start it, with the tables that it had"),
         ("reset", "start it anew, empty"),
+        ("stop", "stop it, and keep its tables"),
     ):
         action = actions.add_parser(name, help=meaning)
-        action.add_argument("--hbase", choices=("2.6", "2.4"), help="its version (default: as before, or 2.6)")
-    actions.add_parser("stop", help="stop it, and keep its tables")
+        # A default here would replace a --specs that came before the action.
+        action.add_argument("--specs", type=Path, default=argparse.SUPPRESS, metavar="DIR", help="the folder of specs")
+        if name != "stop":
+            _add_start_options(action)
     for name, meaning in (("shell", "open its HBase shell"), ("pulumi", "run the Pulumi CLI on its stack")):
         # Every option after the action belongs to the other program.
         action = actions.add_parser(name, help=meaning, prefix_chars="\0", add_help=False)
         action.add_argument("arguments", nargs=argparse.REMAINDER, metavar="ARGS")
+
+
+def _add_start_options(action: argparse.ArgumentParser) -> None:
+    action.add_argument("--hbase", choices=("2.6", "2.4"), help="its version (default: as before, or 2.6)")
+    action.add_argument("--no-site", action="store_true", help="leave out the project's site properties")
+    action.add_argument(
+        "--query-server",
+        nargs="?",
+        type=_port,
+        const=_QUERY_SERVER_PORT,
+        metavar="PORT",
+        help=f"also start the Phoenix Query Server (default port: {_QUERY_SERVER_PORT}; 0 is any free one)",
+    )
+
+
+def _port(text: str) -> int:
+    if not (text.isascii() and text.isdecimal() and int(text) < 65536):
+        raise argparse.ArgumentTypeError("a port is a number from 0 to 65535")
+    return int(text)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -45,15 +68,26 @@ def run(args: argparse.Namespace) -> int:
     elif args.action == "pulumi":
         _pulumi(sandbox, project, args.arguments)
     else:
-        version = args.hbase or sandbox.version
-        if args.action == "reset":
-            sandbox.erase()
-        started = sandbox.start(version)
-        print(f"The sandbox is {'now' if started else 'already'} running HBase {sandbox.version}.")
+        _start(sandbox, args)
     return options.FINE
 
 
-def _pulumi(sandbox: "Sandbox", project: "Path", arguments: list[str]) -> NoReturn:
+def _start(sandbox: "Sandbox", args: argparse.Namespace) -> None:
+    from hbase_tables.sandbox.startup import bring_up
+
+    started = bring_up(
+        sandbox,
+        None if args.no_site else args.specs,
+        version=args.hbase,
+        query_server_port=args.query_server,
+        erase=args.action == "reset",
+    )
+    print(f"The sandbox is {'now' if started else 'already'} running HBase {sandbox.version}.")
+    if sandbox.query_server.process():
+        print(f"Its Phoenix Query Server is at {sandbox.query_server.url}")
+
+
+def _pulumi(sandbox: "Sandbox", project: Path, arguments: list[str]) -> NoReturn:
     from hbase_tables.sandbox import backend, tools
 
     backend.select_stack(sandbox, project)
