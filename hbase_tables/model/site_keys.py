@@ -28,6 +28,8 @@ JITTER = "hbase.hregion.max.filesize.jitter"
 INITIAL_SIZE = "hbase.increasing.policy.initial.size"
 OVERALL_FILES = "hbase.hregion.split.overallfiles"
 FLUSH_SIZE = "hbase.hregion.memstore.flush.size"
+MEMSTORES = "hbase.regionserver.global.memstore.size"
+BLOCK_CACHE = "hfile.block.cache.size"
 NORMALIZATION = "hbase.table.normalization.enabled"
 WAL_CODEC = "hbase.regionserver.wal.codec"
 NAMESPACE_MAPPING = "phoenix.schema.isNamespaceMappingEnabled"
@@ -53,12 +55,11 @@ class Fraction(ValueType):
     high: float = float("inf")
 
     def parse(self, text: str) -> str:
-        number = text.strip()
-        if not re.fullmatch(r"([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE]-?[0-9]+)?[fFdD]?", number):
+        if (number := java_float(text)) is None:
             raise BadValue(f"{text!r} is not a decimal number", "Write it like 0.25.")
-        if float(number.rstrip("fFdD")) > self.high:
-            raise BadValue(f"{number} is out of range", f"Use a value from 0 to {self.high:g}.")
-        return number
+        if not 0 <= number <= self.high:
+            raise BadValue(f"{text.strip()} is out of range", f"Use a value from 0 to {self.high:g}.")
+        return text.strip()
 
     @property
     def summary(self) -> str:
@@ -86,6 +87,11 @@ def java_integer(stored: str) -> int | None:
     """What Hadoop's `getLong` makes of a value, or None where it would throw."""
     found = re.fullmatch(r"[+-]?[0-9]{1,19}|(-?0[xX][0-9a-fA-F]{1,16})", stored.strip())
     return int(found[0], 16 if found[1] else 10) if found else None
+
+
+def java_float(stored: str) -> float | None:
+    found = re.fullmatch(r"([+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]{1,2})?)[fFdD]?", stored.strip())
+    return float(found[1]) if found and len(found[1]) < 40 else None
 
 
 _COUNT, _POSITIVE, _PORT, _WEB_PORT = Integer(), Integer(low=1), Integer(high=65535), Integer(-1, 65535)
@@ -126,10 +132,10 @@ TOPICS = {
         SiteKey("hbase.hregion.percolumnfamilyflush.size.lower.bound.min", _BYTES, "16777216"),
         SiteKey("hbase.regionserver.flush.policy", attributes.FLUSH_POLICIES, None),
         SiteKey("hbase.regionserver.optionalcacheflushinterval", _MS, "3600000"),
-        SiteKey("hbase.regionserver.global.memstore.size", _SHARE, "0.4"),
+        SiteKey(MEMSTORES, _SHARE, "0.4"),
         SiteKey("hbase.regionserver.global.memstore.size.lower.limit", _SHARE, "0.95"),
         SiteKey("hbase.hstore.flusher.count", _POSITIVE, "2"),
-        SiteKey("hfile.block.cache.size", _SHARE, "0.4"),
+        SiteKey(BLOCK_CACHE, _SHARE, "0.4"),
         SiteKey("hbase.regionserver.maxlogs", _POSITIVE, None),
         SiteKey("hbase.regionserver.logroll.period", _LONG_MS, "3600000"),
     ),
@@ -252,7 +258,8 @@ RETIRED_KEYS = {
     ),
     "hbase.hfile.compactions.discharger.interval": Retired("hbase.hfile.compaction.discharger.interval"),
     "hbase.rpc.server.nativetransport": Retired("hbase.netty.nativetransport"),
-    "hbase.regionserver.global.memstore.upperLimit": Retired("hbase.regionserver.global.memstore.size", "2.4"),
+    "hbase.regionserver.global.memstore.upperLimit": Retired(MEMSTORES, "2.4"),
+    "hbase.regionserver.global.memstore.lowerLimit": Retired(f"{MEMSTORES}.lower.limit", "2.4"),
     "hbase.regionserver.lease.period": Retired("hbase.client.scanner.timeout.period", "2.4"),
     "hbase.ipc.server.reservoir.enabled": Retired("hbase.server.allocator.pool.enabled", "2.4"),
     "hbase.ipc.server.reservoir.initial.max": Retired("hbase.server.allocator.max.buffer.count", "2.4"),

@@ -6,10 +6,9 @@ from enum import StrEnum
 from typing import Generic, TypeVar
 
 from hbase_tables.model import attributes, secrets, site_keys
-from hbase_tables.model.site_keys import SITE_KEYS, java_integer
+from hbase_tables.model.site_keys import SITE_KEYS, java_float, java_integer
 from hbase_tables.model.table import Table
 from hbase_tables.model.values import Size
-from hbase_tables.problems import BadValue
 
 T = TypeVar("T")
 
@@ -139,7 +138,7 @@ def effective_policy(table: Table, site: Mapping[str, str], version: str | None 
         table.value("SPLIT_ENABLED") == "true",
         setting(site_keys.MAX_FILESIZE, java_integer, "MAX_FILESIZE"),
         initial,
-        setting(site_keys.JITTER, _fraction),
+        setting(site_keys.JITTER, java_float),
         setting(site_keys.OVERALL_FILES, lambda text: text.strip().lower() == "true"),
         min(numbers, key=lambda it: it.value, default=None),
         next((it for it in delimiters if it.value), None),
@@ -153,10 +152,3 @@ def _short_name(stored: str) -> str:
 def _doubled(stored: str) -> int | None:
     size = java_integer(stored)
     return size and 2 * size
-
-
-def _fraction(stored: str) -> float | None:
-    try:
-        return float(site_keys.Fraction().parse(stored).rstrip("fFdD"))
-    except BadValue:
-        return None

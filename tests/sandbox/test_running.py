@@ -88,7 +88,7 @@ def grow(witness, table, batch):
     code = """
         name, value = table_name(input[0]), ('v' * (input[2] / 100)).to_java_bytes
         connection.getTable(name).put((0...100).map { |row|
-          org.apache.hadoop.hbase.client.Put.new(format('%02d-%02d', row, input[1]).to_java_bytes)
+          org.apache.hadoop.hbase.client.Put.new(format('row%02d-%02d', row, input[1]).to_java_bytes)
             .addColumn('d'.to_java_bytes, 'q'.to_java_bytes, value) })
         server = admin.getRegionServers.first
         sleep 0.05 while admin.getRegionMetrics(server, name).any? { |it| it.getMemStoreSize.get > 0 }
@@ -138,7 +138,7 @@ def test_tables_split_where_the_site_file_predicts(play):
         for name in tables:
             (point,) = boundaries_after_a_split(witness, name, before[name])
             assert policies[name].cut(point) == point
-            assert len(point) == 2 if name == "one" else len(point) >= 2
+            assert point == b"ro" if name == "one" else point.startswith(b"row")
 
 
 def test_a_thin_client_reads_and_writes_a_salted_table(play):

@@ -1,0 +1,120 @@
+"""Site files by themselves. Hadoop passes over a key that nothing reads, so no server reports these."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from hbase_tables.lint.rule import Rule
+from hbase_tables.model.site import SiteSpec, is_secret, server_site
+from hbase_tables.model.site_keys import (
+    BLOCK_CACHE,
+    DEFAULT_VERSION,
+    MEMSTORES,
+    RETIRED_KEYS,
+    SITE_KEYS,
+    is_literal,
+    java_float,
+    java_integer,
+    stored_value,
+)
+from hbase_tables.model.site_spelling import meant_key
+from hbase_tables.model.state import Wanted
+from hbase_tables.model.values import Boolean, Integer
+from hbase_tables.problems import BadValue, Position, Problem, Severity, SourceFile
+
+MISSPELT = Rule("site/misspelt-key", Severity.WARNING, "A key is nearly one that HBase knows. Nothing reads it.")
+RETIRED = Rule("site/retired-key", Severity.WARNING, "The cluster's HBase ignores a key, or has a newer name for it.")
+DUPLICATE = Rule("site/duplicate-key", Severity.WARNING, "`base` sets a key twice. Only one value counts.")
+UNREADABLE = Rule(
+    "site/unreadable-value",
+    Severity.WARNING,
+    "A value in `base` has a unit, a short class name or other text that HBase cannot read there.",
+)
+EMPTY = Rule("site/empty-value", Severity.WARNING, "Hadoop skips an empty value, so the key keeps its default.")
+PLAIN_SECRET = Rule("site/plain-secret", Severity.WARNING, "A password is typed out, so it is in Git.")
+HEAP = Rule(
+    "site/heap",
+    Severity.ERROR,
+    "The memstores and the block cache take over 80% of the heap. Region servers refuse to start.",
+)
+NO_SERVER = Rule(
+    "site/no-server-file",
+    Severity.WARNING,
+    "Several files could be the servers'. Split sizes, checks and the sandbox then go by HBase's defaults.",
+)
+RULES = (MISSPELT, RETIRED, DUPLICATE, UNREADABLE, EMPTY, PLAIN_SECRET, HEAP, NO_SERVER)
+
+
+def check(wanted: Wanted) -> Iterator[Problem]:
+    seen: set[tuple[str, Position]] = set()
+    for site in wanted.sites.values():
+        for key in site.properties:
+            if (key, site.places[key]) not in seen:
+                seen.add((key, site.places[key]))
+                yield from _key(site, key, wanted.cluster.hbase or DEFAULT_VERSION)
+                yield from _value(site, key)
+        for it in site.duplicates:
+            message = f"{it.key} is set twice, and the one at {it.used} counts"
+            yield from found_at(DUPLICATE, site, it.ignored, message, "Delete this one.")
+    servers = [site for site in wanted.sites.values() if not site.is_client]
+    if server := server_site(wanted.sites):
+        yield from _heap(server)
+    elif servers:
+        message = "no site file is named server, so tables are checked against HBase's defaults"
+        yield from NO_SERVER.found(servers[0], (), message, "Give that name to the one that region servers read.")
+
+
+def found_at(rule: Rule, site: SiteSpec, at: Position | None, consequence: str, remedy: str) -> list[Problem]:
+    """A key may have come from another entry, or from an XML file."""
+    return [replace(it, at=at or it.at) for it in rule.found(site, (), consequence, remedy)]
+
+
+def _key(site: SiteSpec, key: str, version: str) -> list[Problem]:
+    at = _place(site, key)
+    if meant := meant_key(key):
+        return found_at(MISSPELT, site, at, f"HBase and Phoenix have no key {key}", f"Did you mean {meant}?")
+    retired = RETIRED_KEYS.get(key)
+    if not retired or version < (retired.deprecated_in or ""):
+        return []
+    state = "is deprecated" if retired.deprecated_in else "has been ignored since HBase 2.0"
+    if retired.successor in site.properties:
+        return found_at(RETIRED, site, at, f"{key} {state}, and {retired.successor} is set too", "Delete it.")
+    return found_at(
+        RETIRED, site, at, f"{key} {state}", f"Use {retired.successor}." if retired.successor else "Delete it."
+    )
+
+
+def _value(site: SiteSpec, key: str) -> list[Problem]:
+    value, known, at = site.properties[key], SITE_KEYS.get(key), _place(site, key)
+    if is_secret(key, value):
+        remedy = f"Take it from the environment:  {key}: {{env: NAME}}"
+        return [] if "\0" in value else found_at(PLAIN_SECRET, site, at, f"{key} holds a password", remedy)
+    if known and known.default and not value:
+        return found_at(EMPTY, site, at, f"{key} is empty, so it stays {known.default}", "Give it a value, or null.")
+    if not known or not is_literal(value) or (isinstance(known.type, Integer) and java_integer(value) is not None):
+        return []
+    try:
+        meant = stored_value(key, value)
+    except BadValue as bad:
+        return found_at(UNREADABLE, site, at, f"{key}: {bad}", bad.remedy)
+    if meant.strip() == (value.lower() if isinstance(known.type, Boolean) else value).strip():
+        return []
+    remedy = f"Write {meant}, or set it under properties, where it is converted."
+    return found_at(UNREADABLE, site, at, f"HBase cannot read {value.strip()!r} as {key}", remedy)
+
+
+def _place(site: SiteSpec, key: str) -> Position:
+    """Without the line's text, if a password is on it."""
+    at, value = site.places[key], site.properties[key]
+    return at._replace(file=SourceFile(at.file.name)) if is_secret(key, value) and "\0" not in value else at
+
+
+def _heap(site: SiteSpec) -> list[Problem]:
+    keys = (MEMSTORES, BLOCK_CACHE)
+    shares = [java_float(site.properties.get(key) or SITE_KEYS[key].default or "") for key in keys]
+    # HBase adds whole percents.
+    percents = [int(round(100 * share, 3)) for share in shares if share is not None]
+    if len(percents) < 2 or sum(percents) <= 80 or "hfile.block.cache.memory.size" in site.in_force:
+        return []
+    at = next(site.places[key] for key in keys if key in site.in_force)
+    message = f"{MEMSTORES} and {BLOCK_CACHE} add up to {sum(percents)}% of the heap, so region servers would not start"
+    return found_at(HEAP, site, at, message, "Keep their sum at 0.8 or less. Each is 0.4 by default.")

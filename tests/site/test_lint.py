@@ -1,0 +1,89 @@
+import pytest
+
+from hbase_tables.model.site_spelling import meant_key
+from hbase_tables.project import Project
+from hbase_tables.render.problems import problems_text
+from tests.site.shapes import conf, prop, write_base
+from tests.support.specs import write_specs
+
+MAPPING = "phoenix.schema.isNamespaceMappingEnabled"
+CASES = """
+clusters: {prod: {hbase: "2.4"}}
+site:
+  server:
+    properties:
+      hbase.region.max.filesize: 1                       # misspelt-key
+      hbase.zookeeper.useMulti: true                     # retired-key
+      hbase.ipc.server.reservoir.enabled: true           # retired-key
+      hbase.normalizer.min.region.count: 3
+      hbase.hregion.majorcompaction: ""                  # empty-value
+      hbase.coprocessor.master.classes: ""
+      hfile.block.cache.size: 0.41                       # heap
+      ssl.server.keystore.password: hunter2              # plain-secret
+      ssl.client.keystore.password: {env: KEY}
+      hbase.auth.token.max.lifetime: 7d
+      vendor.anything: 1
+  child:
+    extends: server
+  quiet:
+    silence: site/misspelt-key
+    properties: {hbase.rootDir: x}
+---
+clusters: {prod: {}}
+site:
+  a: {}                                                  # no-server-file
+  b: {}
+"""
+
+
+def findings(folder, specs, cluster="prod"):
+    project = Project.load(write_specs(folder, specs))
+    project.checked(cluster)
+    return [problem for problem in project.report.problems if problem.rule.startswith("site/") or not problem.rule]
+
+
+def marked(text):
+    lines = enumerate(text.lstrip("\n").splitlines(), 1)
+    return [(number, f"site/{line.partition('# ')[2]}") for number, line in lines if "# " in line]
+
+
+@pytest.mark.parametrize("specs", CASES.split("---"), ids=lambda specs: marked(specs)[0][1])
+def test_each_finding_is_on_its_line(tmp_path, specs):
+    found = findings(tmp_path, specs)
+    assert [(problem.at.line, problem.rule) for problem in found] == marked(specs)
+    assert "hunter2" not in problems_text(found)
+
+
+def test_findings_in_a_base(tmp_path):
+    base = conf(
+        prop("a", "1"),
+        prop("a", "2"),
+        prop("hbase.hregion.max.filesize", "10GB"),
+        prop("hbase.regionserver.region.split.policy", "SteppingSplitPolicy"),
+        prop("hbase.quota.enabled", "yes"),
+        prop("hbase.snapshot.enabled", "TRUE"),
+        prop("hbase.hstore.compaction.max", " -1\n"),
+    )
+    found = findings(tmp_path, write_base(tmp_path, base), "sandbox")
+    assert [(problem.at.place[:2], problem.rule) for problem in found] == [
+        (("specs/vendor/site.xml", line), "site/duplicate-key" if line == 2 else "site/unreadable-value")
+        for line in (2, 4, 5, 6)
+    ]
+    assert "Write 10737418240" in found[1].remedy
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("hbase.hregion.max.file.size", "hbase.hregion.max.filesize"),
+        ("hbase.hregion.max.filesiez", "hbase.hregion.max.filesize"),
+        ("hbase.regionserver.split.policy", "hbase.regionserver.region.split.policy"),
+        ("hbase.hregion.flush.memstore.size", "hbase.hregion.memstore.flush.size"),
+        ("phoenix.query.force.rowKeyOrder", "phoenix.query.force.rowkeyorder"),
+        ("hbase.zookeeper.property.maxClientCnxn", "hbase.zookeeper.property.maxClientCnxns"),
+        ("hbase.regionserver.info.port.auto", None),
+        ("hbase.thrift.info.port", None),
+    ],
+)
+def test_slips(typed, meant):
+    assert meant_key(typed) == meant

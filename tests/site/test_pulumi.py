@@ -1,0 +1,114 @@
+"""Site files through the real Pulumi CLI."""
+
+import base64
+import hashlib
+import json
+import time
+
+import psutil
+import pytest
+
+from hbase_tables.problems import Failure, SourceFile
+from hbase_tables.resources.install import install
+from hbase_tables.spec.site_xml import read_site_xml
+from tests.support.cli import hbase_tables
+from tests.support.specs import write_specs
+
+SECRETS = ("hunter<1>&", "hunter<2>&", "hunter3")
+PROGRAM = """
+import hbase_tables, pulumi
+
+schema = hbase_tables.Schema("hbase", specs="specs")
+pulumi.export("emr", schema.site["client"].emr)
+pulumi.export("configmap", schema.site["server"].configmap)
+"""
+
+
+def specs(compaction="7d", tables=None):
+    properties = {
+        "hbase.hregion.majorcompaction": compaction,
+        "vendor.key": {"env": "SITE_KEY"},
+        "ssl.password": SECRETS[2],
+    }
+    sites = {"server": {"properties": properties}, "client": {"properties": {"a.b": "0.30"}}}
+    for name, site in sites.items():
+        command = f"tee {name}.xml; cat {name}.xml >&2; echo {name} >> runs; test ! -e {name}.fails"
+        site["overrides"] = {"sandbox": {"install": command}}
+    return {"site": sites, "tables": tables or {}}
+
+
+def runs(stack):
+    """Since the last call."""
+    path = stack.folder / "runs"
+    path.touch()
+    names = sorted(path.read_text().split())
+    path.unlink()
+    return names
+
+
+def installed(stack):
+    return read_site_xml(SourceFile("f", (stack.folder / "server.xml").read_text())).properties
+
+
+def test_the_life_of_a_site_file(stack, hbase, t):
+    stack.program(PROGRAM)
+    stack.write(specs(tables={f"{t}a": {"families": ["d"]}}))
+    said = [stack.up(fails=True)]
+    assert said[-1].count("SITE_KEY is empty or not set") == 1
+    assert (runs(stack), hbase.witness.exists(f"{t}a")) == ([], False)
+
+    stack.environment["SITE_KEY"] = SECRETS[0]
+    said.append(stack.write(specs()).pulumi("up", "--yes", "--diff"))
+    assert "+ vendor.key: {env: SITE_KEY}" in said[-1]
+    assert runs(stack) == ["client", "server"]
+    assert installed(stack)["vendor.key"] == SECRETS[0]
+    outputs = json.loads(stack.pulumi("stack", "output", "--json"))
+    assert outputs["hbase/client.xml"] == (stack.folder / "client.xml").read_text()
+    assert outputs["hbase/client.properties"] == json.loads(outputs["emr"])[0]["Properties"] == {"a.b": "0.30"}
+    assert outputs["hbase/server.xml"] == outputs["configmap"] == "[secret]"
+
+    said.append(stack.up("--refresh", "--expect-no-changes"))
+    assert "no changes" in said[-1]
+    assert runs(stack) == []
+
+    stack.environment["SITE_KEY"] = SECRETS[1]
+    said.append(stack.write(specs("14d")).preview("--json"))
+    assert "hbase.hregion.majorcompaction: 7d -\\u003e 14d" in said[-1]
+    assert runs(stack) == []
+
+    (stack.folder / "server.fails").touch()
+    said.append(stack.write(specs()).up("--diff", fails=True))
+    assert "~ vendor.key: (hidden) -> {env: SITE_KEY}" in said[-1]
+    assert "exited with status 1" in said[-1]
+    (stack.folder / "server.fails").unlink()
+    said.append(stack.up())
+    assert runs(stack) == ["server", "server"]
+    assert installed(stack)["vendor.key"] == SECRETS[1]
+
+    kept = [path for folder in ("state", "home") for path in (stack.folder / folder).rglob("*") if path.is_file()]
+    everything = "".join([*said, *(path.read_text(errors="replace") for path in kept)])
+    assert "hunter" not in everything
+    for secret in SECRETS:
+        assert hashlib.sha256(secret.encode()).hexdigest()[:16] not in everything
+        assert base64.b64encode(secret.encode()).decode() not in everything
+
+
+def test_plan_on_a_cluster_neither_counts_nor_installs_a_site_file(hbase, tmp_path):
+    write_specs(tmp_path, specs())
+    hbase_tables("plan", "--cluster", "sandbox", "--exit-code", cwd=tmp_path)
+    assert not (tmp_path / "runs").exists()
+
+
+def test_a_failing_install_shows_its_last_words():
+    with pytest.raises(Failure, match=r"(?s)exited with status 3.*\n  no route"):
+        install("s", "echo no route >&2; exit 3", "x" * 1_000_000, 60, confidential=False)
+
+
+def test_an_install_is_ended_at_its_deadline_with_its_children(tmp_path):
+    with pytest.raises(Failure, match="did not finish in 1 s"):
+        install("s", f"sleep 600 & echo $! > {tmp_path}/pid; wait", "", 1, confidential=False)
+    child, deadline = int((tmp_path / "pid").read_text()), time.monotonic() + 10
+    while alive := child in [it.pid for it in psutil.process_iter(["status"]) if it.info["status"] != "zombie"]:
+        if time.monotonic() > deadline:
+            break
+    assert not alive
