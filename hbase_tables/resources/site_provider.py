@@ -1,15 +1,12 @@
 """The dynamic provider of site files. Stacks store this module's path and the class's name: neither may change."""
 
-import sys
 from typing import Any
 
 from pulumi import dynamic
 
-from hbase_tables.problems import Refusal
-from hbase_tables.render.problems import problems_text
 from hbase_tables.resources.install import install
-from hbase_tables.resources.provider import _visible
-from hbase_tables.resources.worker import NotApplied
+from hbase_tables.resources.provider import visible
+from hbase_tables.resources.worker import reporting
 
 TIMEOUT, CONFIDENTIAL = "__timeout", "__confidential"
 
@@ -20,16 +17,16 @@ class SiteProvider(dynamic.ResourceProvider):
     serialize_as_secret_always = False
 
     def diff(self, _id: str, _olds: dict[str, Any], _news: dict[str, Any]) -> dynamic.DiffResult:
-        return dynamic.DiffResult(changes=_visible(_olds) != _visible(_news))
+        return dynamic.DiffResult(changes=visible(_olds) != visible(_news))
 
     def create(self, props: dict[str, Any]) -> dynamic.CreateResult:
         _install(props)
-        return dynamic.CreateResult(props["name"], _visible(props))
+        return dynamic.CreateResult(props["name"], visible(props))
 
     def update(self, _id: str, _olds: dict[str, Any], _news: dict[str, Any]) -> dynamic.UpdateResult:
         if _delivery(_olds) != _delivery(_news):
             _install(_news)
-        return dynamic.UpdateResult(_visible(_news))
+        return dynamic.UpdateResult(visible(_news))
 
     def delete(self, _id: str, _props: dict[str, Any]) -> None:
         """Only stops managing: the installed file stays."""
@@ -41,9 +38,6 @@ def _delivery(props: dict[str, Any]) -> tuple[str, str, str]:
 
 
 def _install(props: dict[str, Any]) -> None:
-    try:
-        if command := props["details"]["install"]:
+    if command := props["details"]["install"]:
+        with reporting():
             install(props["name"], command, props["xml"], props[TIMEOUT], confidential=props[CONFIDENTIAL])
-    except Refusal as refusal:
-        sys.tracebacklimit = 0
-        raise NotApplied(problems_text(refusal.problems).removeprefix("error: ")) from None

@@ -72,6 +72,8 @@ class Entry:
     """The keys of a site's `properties` that were null: `base` and `extends` are layers still to come."""
     withheld: bool = False
     """It has a command that is meant for another cluster, and was left out."""
+    defaulted: frozenset[str] = frozenset()
+    """The keys of `body` that come only from `defaults`."""
 
     def at(self, *path: str) -> Position | None:
         return Source(self.name, self.body).at(*path)

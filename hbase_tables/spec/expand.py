@@ -44,24 +44,32 @@ def expand(definition: Definition, target: Target, context: Context) -> Iterator
     body = _layered(definition, target, context.report)
     foreign = _foreign_commands(definition, body, target)
     body = {key: value for key, value in body.items() if key not in foreign}
-    for variables in _combinations(definition, target, context):
-        filler = _Filler(variables, context)
+    defaulted = frozenset(definition.defaults).difference(*_layers(definition, target))
+    combinations = list(_combinations(definition, target, context))
+    for done, looped in enumerate(combinations):
+        filler, before = _Filler({**target.variables, **looped} if looped else target.variables, context), context.nodes
         name, filled = filler.node(definition.name), filler.node(body)
-        entry = Entry(name, filled, tuple(filler.removed), bool(foreign))
-        if context.nodes > limits.EXPANDED_NODES:
+        entry = Entry(name, filled, tuple(filler.removed), bool(foreign), defaulted)
+        # The first of a for_each shows what the rest will weigh.
+        expected = 0 if done else (context.nodes - before) * (len(combinations) - 1)
+        if context.nodes + expected > limits.EXPANDED_NODES:
             message = f"the specs expand to over {limits.EXPANDED_NODES:,} values"
             raise Overflow(message, "Divide the project into stacks.", definition.name.at)
         if not filler.failed:
             yield entry
 
 
-def _layered(definition: Definition, target: Target, report: Report) -> dict[Any, Any]:
+def _layers(definition: Definition, target: Target) -> list[dict[Any, Any]]:
+    """Those above the defaults, lowest first."""
     own = definition.body
     body = {key: value for key, value in own.items() if key not in (*_BY_CLUSTER, "for_each")}
     overrides = own.get("overrides") or {}
-    layers = [body, *(overrides[name] for name in target.lineage if overrides.get(name))]
-    body = definition.defaults
-    for layer in layers:
+    return [body, *(overrides[name] for name in target.lineage if overrides.get(name))]
+
+
+def _layered(definition: Definition, target: Target, report: Report) -> dict[Any, Any]:
+    own, body = definition.body, definition.defaults
+    for layer in _layers(definition, target):
         for family, value in (layer.get("families") or {}).items():
             if value is None and family not in (body.get("families") or {}):
                 report.error(family.at, f"null removes {family}, but no lower layer has it", "Write {} to add it.")
@@ -91,7 +99,7 @@ def _foreign_commands(definition: Definition, body: dict[Any, Any], target: Targ
 def _combinations(definition: Definition, target: Target, context: Context) -> Iterator[Mapping[str, Any]]:
     loops = {name: items for name, items in (definition.body.get("for_each") or {}).items() if items is not None}
     if not loops:
-        yield target.variables
+        yield {}
         return
     at = Source(definition.name, definition.body).at("for_each")
     columns = []
@@ -102,7 +110,7 @@ def _combinations(definition: Definition, target: Target, context: Context) -> I
     if math.prod(map(len, columns)) > limits.OBJECTS:
         raise Overflow(f"for_each gives over {limits.OBJECTS:,} objects", "Divide the project into stacks.", at)
     for values in itertools.product(*columns) if columns else ():
-        yield {**target.variables, **dict(zip(map(str, loops), values, strict=True))}
+        yield dict(zip(map(str, loops), values, strict=True))
 
 
 @dataclass

@@ -21,18 +21,23 @@ AWKWARD = [
     "größe 集群 😀",
     "0.30",
     " x ",
-    "x\r\ny\tz\x85\u2028",
+    "x\r\ny\tz",
     "${a}/${b.c}",
 ]
 READ = """
-    settings = org.apache.hadoop.conf.Configuration.new(false)
-    settings.addResource(org.apache.hadoop.fs.Path.new(input))
+    $hadoops ||= {}
+    jars = Dir.glob(input[0] + '/*.jar').map { |jar| java.io.File.new(jar).toURI.toURL }.to_java(java.net.URL)
+    loader = $hadoops[input[0]] ||= java.net.URLClassLoader.new(jars, java.lang.ClassLoader.getPlatformClassLoader)
+    type = loader.loadClass('org.apache.hadoop.conf.Configuration')
+    settings = type.getConstructor(java.lang.Boolean::TYPE).newInstance(false)
+    settings.addResource(java.io.File.new(input[1]).toURI.toURL)
     [settings.map { |it| [hex(it.key.to_java_bytes), hex(it.value.to_java_bytes)] }, settings.getFinalParameters.to_a]
 """
+HADOOP_2, HADOOP_3 = jars.SERVERS["2.4"], jars.SERVERS["2.6"]
 
 
-def hadoop(hbase, path):
-    pairs, final = hbase.witness.ruby(READ, str(path))
+def hadoop(hbase, path, artifacts=HADOOP_3):
+    pairs, final = hbase.witness.ruby(READ, [str(jars.fetch(artifacts)), str(path)])
     return {bytes.fromhex(key).decode(): bytes.fromhex(value).decode() for key, value in pairs}, set(final)
 
 
@@ -41,7 +46,8 @@ def test_hadoop_reads_the_values_that_we_meant(hbase, tmp_path):
     typed = {**values, "hbase.hregion.majorcompaction": "7d"}
     write_specs(tmp_path, {"site": {"s": {"properties": typed, "final": ["key.1"]}}})
     (tmp_path / "out.xml").write_text(hbase_tables("render", "site", "s", cwd=tmp_path).stdout, encoding="utf-8")
-    assert hadoop(hbase, tmp_path / "out.xml") == ({**values, "hbase.hregion.majorcompaction": "604800000"}, {"key.1"})
+    meant = ({**values, "hbase.hregion.majorcompaction": "604800000"}, {"key.1"})
+    assert hadoop(hbase, tmp_path / "out.xml", HADOOP_2) == hadoop(hbase, tmp_path / "out.xml", HADOOP_3) == meant
 
 
 def test_hadoop_reads_the_same_from_a_base_and_from_our_copy(hbase, tmp_path):

@@ -6,7 +6,6 @@ from hbase_tables.render.problems import problems_text
 from tests.site.shapes import conf, prop, write_base
 from tests.support.specs import write_specs
 
-MAPPING = "phoenix.schema.isNamespaceMappingEnabled"
 CASES = """
 clusters: {prod: {hbase: "2.4"}}
 site:
@@ -33,6 +32,34 @@ clusters: {prod: {}}
 site:
   a: {}                                                  # no-server-file
   b: {}
+---
+clusters: {prod: {phoenix: {namespace_mapping: true}}}
+site:
+  shared: {}
+  server:                                                # namespace-mapping-unset
+    extends: shared
+    properties: {phoenix.query.force.rowkeyorder: true}
+  client:                                                # row-key-order
+    properties:
+      phoenix.schema.isNamespaceMappingEnabled: false    # namespace-mapping
+phoenix:
+  mutable:
+    columns: &columns "id VARCHAR NOT NULL\\nn INTEGER"
+    primary_key: id
+    salt_buckets: 4
+    indexes: {by_n: {key: n}}                            # wal-codec
+  frozen: {columns: *columns, primary_key: id, immutable_rows: true, indexes: {frozen_by_n: {key: n}}}
+---
+clusters: {prod: {}}
+site:
+  server:
+    properties:
+      hbase.regionserver.wal.codec: IndexedWALEditCodec
+      phoenix.schema.isNamespaceMappingEnabled: false    # namespace-mapping
+  client:
+    properties: {phoenix.schema.isNamespaceMappingEnabled: true, phoenix.query.force.rowkeyorder: false}
+phoenix:
+  mutable: {columns: "id VARCHAR NOT NULL\\nn INTEGER", primary_key: id, salt_buckets: 4, indexes: {by_n: {key: n}}}
 """
 
 

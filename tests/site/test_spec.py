@@ -1,8 +1,12 @@
 import pytest
 
 from hbase_tables.model.site import server_site
+from hbase_tables.project import Project
+from hbase_tables.spec.clusters import build_target
+from hbase_tables.spec.entry import Context
+from hbase_tables.spec.expand import expand
 from tests.site.shapes import conf, prop, write_base
-from tests.support.specs import refusal, wanted
+from tests.support.specs import refusal, wanted, write_specs
 
 LAYERS = """
 clusters:
@@ -131,3 +135,14 @@ def test_extends_cannot_multiply_without_bound(tmp_path):
 )
 def test_which_file_is_the_servers(tmp_path, sites, name):
     assert getattr(server_site(wanted(tmp_path, f"site: {sites}").sites), "name", None) == name
+
+
+def test_an_entry_knows_which_keys_are_only_defaults(tmp_path):
+    specs = """
+        defaults: {table: {durability: SYNC_WAL, readonly: false, priority: 1}}
+        tables: {t: {families: [d], readonly: false, overrides: {sandbox: {priority: 2}}}}
+    """
+    loaded = Project.load(write_specs(tmp_path, specs)).specs
+    target = build_target("sandbox", {}, loaded.report)
+    (entry,) = expand(loaded.definitions["tables"][0], target, Context(target.cluster, loaded.folder, loaded.report))
+    assert entry.defaulted == {"durability"}
