@@ -5,8 +5,6 @@ import itertools
 import json
 import os
 import queue
-import signal
-import subprocess
 import threading
 import time
 import uuid
@@ -14,21 +12,21 @@ from collections import deque
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from hbase_tables.cluster.diagnosis import complaints, gist, likely_cause
+from hbase_tables.cluster.process import Address, ShellProcess
 from hbase_tables.model.cluster import Cluster
 from hbase_tables.problems import Failure
 
 Progress = Callable[[str], None]
 PROGRESS_INTERVAL = 10
 
-# The shell lives for seconds and mostly waits, so it should start fast, not run fast.
-_QUICK_START = "-XX:TieredStopAtLevel=1 -XX:+IgnoreUnrecognizedVMOptions -Djruby.compile.mode=OFF"
 _SILENT = (
     "A shell waits in silence when ZooKeeper does not answer, and so does ssh behind a firewall. "
-    "Check hbase.zookeeper.quorum where the shell runs."
+    "Check hbase.zookeeper.quorum where the shell runs, or from HBase 3 its bootstrap servers."
 )
 _TRY_IT = "Try it by hand:  echo list | YOUR_SHELL_COMMAND -n"
 
@@ -37,30 +35,35 @@ class Rejected(Failure):
     """The shell works, and HBase or Phoenix refused one request."""
 
 
+@dataclass(frozen=True)
+class Handover:
+    """A running shell with its agent, for one other process to go on with."""
+
+    address: Address
+    marker: str
+    next_id: int
+
+
 class Session:
-    def __init__(self, cluster: Cluster, progress: Progress = lambda _: None) -> None:
-        """Starts the shell, and returns without waiting for it."""
+    def __init__(self, cluster: Cluster, progress: Progress = lambda _: None, handover: Handover | None = None) -> None:
+        """Takes over a shell, or else starts one and returns without waiting for it."""
         self.cluster, self.progress = cluster, progress
-        self._marker = f"@{uuid.uuid4().hex}@"
-        self._ids = itertools.count()
         self._pending: dict[int, Future[dict[str, Any]]] = {}
         self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._words: deque[str] = deque(maxlen=2000)
         self._secrets: set[str] = set()
         self._ready = threading.Event()
         self._heard = time.monotonic()
-        self._closed = False
-        self._process = subprocess.Popen(
-            ["/bin/sh", "-c", f"{cluster.shell} -n"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            env={"HBASE_SHELL_OPTS": _QUICK_START, **os.environ},
-            # With no terminal, ssh and sudo fail at once where they would prompt, and we can end them all.
-            start_new_session=True,
-        )
-        self._listeners = [_spawn(self._listen, pipe) for pipe in (self._process.stdout, self._process.stderr)]
-        _spawn(self._speak, self._process.stdin)
+        self._closed = self._handed_over = False
+        running = ShellProcess.attach(handover.address) if handover else None
+        if handover and running:
+            self._marker, self._ids = handover.marker, itertools.count(handover.next_id)
+            self._ready.set()
+        else:
+            self._marker, self._ids = f"@{uuid.uuid4().hex}@", itertools.count()
+        self._process = running or ShellProcess.start(f"{cluster.shell} -n")
+        self._listeners = [_spawn(self._listen, pipe) for pipe in (self._process.output, self._process.errors)]
+        _spawn(self._speak, b"" if running else _bootstrap(self._marker))
 
     def __enter__(self) -> "Session":
         return self
@@ -68,17 +71,27 @@ class Session:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def hand_over(self) -> Handover:
+        """Nothing can be called here afterwards. The shell then lives until both sessions are closed."""
+        self._handed_over = True
+        self._process.stop_listening()
+        for listener in self._listeners:
+            listener.join()
+        return Handover(self._process.address, self._marker, next(self._ids))
+
     def close(self) -> None:
         """The agent exits when its input ends, also at the far end of ssh."""
-        if not self._closed:
-            self._closed = True
-            self._outbox.put(None)
-            self._listeners[0].join(1 if self._ready.is_set() else 0)
-            self._ready.set()
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._process.pid, signal.SIGKILL)
-            with suppress(subprocess.TimeoutExpired):
-                self._process.wait(5)
+        if self._closed:
+            return
+        self._closed = True
+        self._outbox.put(None)
+        self._listeners[0].join(1 if self._ready.is_set() else 0)
+        self._ready.set()
+        # While a pipe is open, the group's id cannot have gone to another process.
+        self._listeners[1].join(0.05)
+        if any(listener.is_alive() for listener in self._listeners):
+            self._process.kill()
+        self._process.forget()
 
     def read(self, op: str, **arguments: object) -> Any:
         return self.call(op, f"reading {self.cluster.name}", self.cluster.connect_timeout, **arguments)
@@ -151,26 +164,26 @@ class Session:
                 text = text.replace(piece, "(hidden)")
         return text
 
-    def _speak(self, pipe: IO[bytes]) -> None:
-        with suppress(OSError), pipe:
-            pipe.write(_bootstrap(self._marker))
-            pipe.flush()
+    def _speak(self, greeting: bytes) -> None:
+        with suppress(OSError):
+            self._process.write(greeting)
             # Until the agent speaks, the shell would read a request as Ruby.
             self._ready.wait()
             while not self._closed and (request := self._outbox.get()):
-                pipe.write(request)
-                pipe.flush()
+                self._process.write(request)
+        self._process.end_input()
 
-    def _listen(self, pipe: IO[bytes]) -> None:
-        with pipe:
-            for raw in pipe:
-                before, marker, reply = raw.decode(errors="replace").partition(self._marker)
-                if before.strip() and "unpack('m')" not in before:
-                    self._words.append(before)
-                if marker:
-                    self._heard = time.monotonic()
-                    self._ready.set()
-                    self._deliver(reply)
+    def _listen(self, pipe: int) -> None:
+        for line in self._process.lines(pipe):
+            before, marker, reply = line.decode(errors="replace").partition(self._marker)
+            if before.strip() and "unpack('m')" not in before:
+                self._words.append(before)
+            if marker:
+                self._heard = time.monotonic()
+                self._ready.set()
+                self._deliver(reply)
+        if not self._handed_over:
+            os.close(pipe)
 
     def _deliver(self, line: str) -> None:
         try:
@@ -182,8 +195,8 @@ class Session:
             future.set_result(reply)
 
 
-def _spawn(target: Callable[[Any], None], pipe: IO[bytes] | None) -> threading.Thread:
-    thread = threading.Thread(target=target, args=(pipe,), daemon=True)
+def _spawn(target: Callable[[Any], None], argument: object) -> threading.Thread:
+    thread = threading.Thread(target=target, args=(argument,), daemon=True)
     thread.start()
     return thread
 

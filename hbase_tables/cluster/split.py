@@ -40,7 +40,7 @@ def split_online(session: Session, table: str, statements: Mapping[bytes, str]) 
 
 
 def _await_points(session: Session, table: str, points: set[bytes]) -> tuple[bytes, ...]:
-    """`split` returns once the master has the request, and never reports what became of it."""
+    """Before 3.0, `split` returns once the master has the request, and never reports what became of it."""
     timeout = session.cluster.timeout
     deadline = time.monotonic() + timeout
     while True:

@@ -68,6 +68,6 @@ def _refusal(hazard: Hazard, declaration: Declaration, spent: set[str], cluster:
     if declaration.approvals:
         remedy = f"{lead}, add to its approve list for {cluster}:  {quoted}"
     else:
-        remedy = f"{lead}, add to {declaration.name}:  approve: {{{name}: [{quoted}]}}"
+        remedy = f"{lead}, add to {declaration.name}, or merge into its approve:  approve: {{{name}: [{quoted}]}}"
     message = f"{declaration.name} on {cluster}: {hazard.consequence}"
     return Problem(message, declaration.source.at(*hazard.path), remedy, f"hazard/{hazard.rule}")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hbase_tables.cluster.apply import Job
+from hbase_tables.cluster.session import Handover
 
 KEY = "__order"
 
@@ -16,6 +17,7 @@ class Order:
     state: dict[str, Any]
     """The resource's inputs, and its outputs once the job is done."""
     job: Job | None = None
+    shell: Handover | None = None
 
     def revision(self, previous: str) -> str:
         """Changes whenever there is work, also the same work again, and pins a saved plan to its statements."""

@@ -22,7 +22,7 @@ class Provider(dynamic.ResourceProvider):
             return dynamic.CheckResult({**visible(_olds), "revision": _news.get(KEY)}, [])
         order = Order.unpack(_news[KEY])
         inputs = {**order.state, "revision": order.revision(previous)}
-        worker.receive(inputs, order.job)
+        worker.receive(inputs, order)
         return dynamic.CheckResult(inputs, [])
 
     def diff(self, _id: str, _olds: dict[str, Any], _news: dict[str, Any]) -> dynamic.DiffResult:

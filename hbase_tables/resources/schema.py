@@ -1,9 +1,10 @@
 """`hbase_tables.Schema`: reads the cluster once, plans everything, and hands each resource its steps."""
 
 import asyncio
+import atexit
 import os
 from collections.abc import Awaitable, Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,7 +14,7 @@ import pulumi
 
 from hbase_tables.cluster.apply import Job
 from hbase_tables.cluster.rollout import first_alter
-from hbase_tables.cluster.session import Session
+from hbase_tables.cluster.session import Handover, Session
 from hbase_tables.model.declaration import Key, Kind
 from hbase_tables.plan.assume import memory_after
 from hbase_tables.plan.planner import dependencies
@@ -37,6 +38,7 @@ class _Planned:
     plan: Plan
     objects: Mapping[Key, ObjectPlan]
     first: ObjectPlan | None
+    shell: Handover | None
 
 
 class Schema(pulumi.ComponentResource):
@@ -88,21 +90,28 @@ class Schema(pulumi.ComponentResource):
 
         with _refusing():
             session = self._project.connect(self._wanted.cluster, progress, shell)
+        atexit.register(session.close)
         exit_with_pulumi(session.close)
         return session
 
     async def _plan(self, session: Session) -> _Planned:
-        with _refusing(), session:
+        with _refusing(), ExitStack() as closing:
+            closing.enter_context(session)
             states = await self._states
             declared = {it.key for it in self._wanted.declarations()}
             recall = recall_sites(self._wanted, partial(memory.from_state, states, self._schema_name, declared))
             plan = await asyncio.to_thread(self._project.plan, self._wanted, session, recall)
             if errors(plan.problems):
                 raise Refusal(plan.problems)
+            # The provider goes on with this shell: another would take seconds to start.
+            shell = None
+            if any(it.steps for it in plan.objects) and not pulumi.runtime.is_dry_run():
+                shell = session.hand_over()
+                closing.pop_all()
         if plan.problems:
             pulumi.log.warn(problems_text(plan.problems), self)
         pulumi.log.info(plan_text(plan), self)
-        return _Planned(plan, {it.key: it for it in plan.objects}, first_alter(plan.objects))
+        return _Planned(plan, {it.key: it for it in plan.objects}, first_alter(plan.objects), shell)
 
     async def _order(self, key: Key, planned: _Planned) -> str:
         plan, own, first = planned.plan, planned.objects[key], planned.first
@@ -110,7 +119,7 @@ class Schema(pulumi.ComponentResource):
             # depends_on would be stored, and the next run would rewrite the state once for each table.
             await self._resources[first.key].urn.future()
         state = memory.to_state(key, memory_after(own.declaration), self._schema_name, plan.cluster_id)
-        return Order(state, Job.of(plan.cluster, own) if own.steps else None).pack()
+        return Order(state, Job.of(plan.cluster, own) if own.steps else None, planned.shell).pack()
 
 
 def _then(output: pulumi.Output[T], function: Callable[[T], Awaitable[U]]) -> pulumi.Output[U]:

@@ -11,17 +11,18 @@ from typing import Any
 from hbase_tables.cluster.apply import Job, apply
 from hbase_tables.cluster.read import identify
 from hbase_tables.cluster.rollout import Rollout
-from hbase_tables.cluster.session import Session
+from hbase_tables.cluster.session import Handover, Session
 from hbase_tables.model.cluster import Cluster
 from hbase_tables.model.state import Live
 from hbase_tables.problems import Failure, Refusal
 from hbase_tables.render.problems import printable, problems_text
 from hbase_tables.resources.lifeline import exit_with_pulumi
+from hbase_tables.resources.order import Order
 
 _THREADS = 256
 _lock = threading.Lock()
-_jobs: dict[tuple[str, str, str], Job | None] = {}
-_lines: dict[Cluster, "_Line"] = {}
+_orders: dict[tuple[str, str, str], Order] = {}
+_lines: dict[tuple[Cluster, Handover | None], "_Line"] = {}
 
 
 class NotApplied(Exception):
@@ -33,9 +34,9 @@ class NotApplied(Exception):
 class _Line:
     """The way to one cluster."""
 
-    def __init__(self, cluster: Cluster) -> None:
+    def __init__(self, cluster: Cluster, shell: Handover | None) -> None:
         self.rollout = Rollout(cluster.parallel)
-        self.session = Session(cluster, say)
+        self.session = Session(cluster, say, shell)
         self.lock = threading.Lock()
         atexit.register(self.session.close)
         exit_with_pulumi(self.session.close)
@@ -59,22 +60,23 @@ def say(message: str) -> None:
     sys.stdout.flush()
 
 
-def receive(inputs: Mapping[str, Any], job: Job | None) -> None:
+def receive(inputs: Mapping[str, Any], order: Order) -> None:
     """Pulumi checks a resource in the same process that then creates or updates it."""
-    if not _jobs:
+    if not _orders:
         exit_with_pulumi()
         # The SDK gives a provider four threads, and no setting for more. This is one of them.
         with suppress(AttributeError, IndexError, TypeError):
             threading.current_thread()._args[0]()._max_workers = _THREADS  # type: ignore[attr-defined]
-    _jobs[_ticket(inputs)] = job
+    _orders[_ticket(inputs)] = order
 
 
 def carry_out(inputs: Mapping[str, Any]) -> None:
     with reporting():
-        if _ticket(inputs) not in _jobs:
+        if _ticket(inputs) not in _orders:
             raise Failure(f"Pulumi gave the provider no plan for {inputs['name']}", "Run `pulumi up` again.")
-        if job := _jobs[_ticket(inputs)]:
-            _run(job)
+        order = _orders[_ticket(inputs)]
+        if order.job:
+            _run(order.job, order.shell)
 
 
 @contextmanager
@@ -87,11 +89,11 @@ def reporting() -> Iterator[None]:
         raise NotApplied(problems_text(refusal.problems).removeprefix("error: ")) from None
 
 
-def _run(job: Job) -> None:
+def _run(job: Job, shell: Handover | None) -> None:
     with _lock:
-        if job.cluster not in _lines:
-            _lines[job.cluster] = _Line(job.cluster)
-    line = _lines[job.cluster]
+        if (job.cluster, shell) not in _lines:
+            _lines[job.cluster, shell] = _Line(job.cluster, shell)
+    line = _lines[job.cluster, shell]
     with line.rollout.turn(job.plan):
         apply(job, line.session, line.identity())
 

@@ -5,7 +5,6 @@ import os
 import shlex
 import socket
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
@@ -101,7 +100,6 @@ def test_a_command_that_never_answers_is_ended_at_the_deadline(tmp_path):
     output = plan(tmp_path, f"echo $$ > {tmp_path}/pid; echo thinking; sleep 300 #", 1, connect_timeout="1s")
     assert "did not start in 1 s" in output
     assert "thinking" in output
-    time.sleep(0.2)
     assert not Path(f"/proc/{(tmp_path / 'pid').read_text().strip()}").exists()
 
 

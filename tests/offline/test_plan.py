@@ -42,7 +42,7 @@ def test_a_hazard_points_at_its_line_and_gives_the_line_to_paste(tmp_path):
         "[hazard/shorter-ttl]\n"
         "    2 |   a: {families: {d: {ttl: 7d}}, }\n"
         "      |                      ^^^^^^^\n"
-        'To go ahead, add to a:  approve: {sandbox: ["d.ttl 90d -> 7d"]}'
+        'To go ahead, add to a, or merge into its approve:  approve: {sandbox: ["d.ttl 90d -> 7d"]}'
     )
 
 

@@ -22,6 +22,11 @@ module HbaseTables
       @shell = ::Shell::Shell.new(hbase, false)
       # `alter` polls for its regions, and sleeps a second even after it has seen them all open.
       @shell.admin.define_singleton_method(:sleep) { |seconds| Kernel.sleep(seconds / 50.0) }
+      # The 3.0 shell writes CONFIGURATION to a family's values, and cannot reach what 2.x put in its other map.
+      @shell.admin.define_singleton_method(:set_descriptor_config) do |descriptor, config|
+        config.each_key { |key| descriptor.removeConfiguration(key) } if descriptor.respond_to?(:removeConfiguration)
+        super(descriptor, config)
+      end
     end
 
     def run(statement)
