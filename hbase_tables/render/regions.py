@@ -49,20 +49,20 @@ def with_key(view: View, layout: Layout, key: bytes) -> View:
     return view | {"key": {"bytes": show_key(key), "region": bisect_right(layout.points or (), key) + 1}}
 
 
-def with_sample(view: View, sample: Sample, regions: int | None) -> View:
-    """Proposes points for this many regions, if any."""
+def with_sample(view: View, layout: Layout, sample: Sample, regions: int) -> View:
+    """Proposes points for this many regions, where a spec can choose them."""
     total = sum(sample.counts)
-    points = sample.balanced(regions) if regions else []
+    points = [layout.as_point(point) for point in sample.balanced(regions)] if layout.as_point else []
     return view | {
         "regions": [it | {"sampled": count} for it, count in zip(view["regions"], sample.counts, strict=True)],
         "sample": {
             "count": total,
             "fullest": max(sample.counts) / total,
             "empty": sample.counts.count(0),
-            "regions_asked": regions,
+            "regions_asked": regions if layout.as_point else None,
             # Two braces would open a template in the spec that these are pasted into.
             "balanced": [show_key(point).replace("{{", "\\x7B\\x7B") for point in points],
-            "balanced_fullest": max(sample.shares(points)),
+            "balanced_fullest": max(sample.shares(points)) if points else None,
         },
     }
 

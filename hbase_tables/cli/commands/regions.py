@@ -26,7 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_cluster(parser, "the cluster whose vars and overrides apply")
     either = parser.add_mutually_exclusive_group()
     either.add_argument("--key", nargs="+", action="extend", metavar="KEY", help="find the region of this key")
-    either.add_argument("--sample", metavar="FILE", help="real keys, one to a line; - is standard input")
+    either.add_argument("--sample", metavar="FILE", help="real keys, one to a line (CSV for Phoenix); - is standard input")
     parser.add_argument("--regions", type=int, metavar="N", help="with --sample, how many regions to propose")
     parser.add_argument("--live", action="store_true", help="read the regions from the cluster")
     options.add_format(parser, ("text", "markdown", "json"))
@@ -63,9 +63,9 @@ def run(args: argparse.Namespace) -> int:
         except BadValue as bad:
             raise Failure(str(bad), bad.remedy) from None
     if args.sample is not None:
-        sample = Sample.of(read_keys(args.sample, lambda line: layout.encode([line])), layout.points)
+        sample = Sample.of(read_keys(args.sample, layout.read_line), layout.points)
         regions = len(layout.points) + 1 if layout.points else max(wanted.cluster.region_servers or 0, _USUAL_REGIONS)
-        view = with_sample(view, sample, args.regions or regions)
+        view = with_sample(view, layout, sample, args.regions or regions)
     if args.report_format == "json":
         print(json.dumps(view, indent=2))
     else:
@@ -74,12 +74,12 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _layout(wanted: "Wanted", name: str, live: bool) -> "Layout":
-    from hbase_tables.plan.layout import Layout, layout_of
+    from hbase_tables.plan.layout import Layout, find_layout
 
-    declaration = wanted.tables.get(name.removeprefix("default:"))
-    if layout := declaration and layout_of(declaration, wanted):
+    if layout := find_layout(name, wanted):
         return layout
     if live:
         return Layout(name.removeprefix("default:"), None)
     names = [it.name for it in wanted.tables.values() if not it.dropped]
+    names += [it.name for it in wanted.phoenix.values() if it.table]
     raise Failure(f"the specs have no table {name} on {wanted.cluster.name}", did_you_mean(name, names))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from hbase_tables.lint.rule import Rule
+from hbase_tables.lint.stored import family_path, stored_tables
 from hbase_tables.model.attributes import TTL
 from hbase_tables.model.state import Wanted
 from hbase_tables.model.table import TableSpec
@@ -36,7 +37,7 @@ _ROUND_MINUTES = (1, 5, 10, 15, 30)
 
 
 def check(wanted: Wanted) -> Iterator[Problem]:
-    for spec in wanted.tables.values():
+    for spec in stored_tables(wanted):
         table = spec.table
         if len(table.families) > 3:
             consequence = f"{len(table.families)} families mean as many memstores and sets of files in every region"
@@ -56,8 +57,10 @@ def check(wanted: Wanted) -> Iterator[Problem]:
 
 def _ttl(spec: TableSpec, family: str, seconds: int) -> Iterator[Problem]:
     minutes, rest = divmod(seconds, _MINUTE)
-    path = ("families", family, "ttl")
-    if not rest and (minutes in _ROUND_MINUTES or not minutes % 60) and typed(spec, *path).strip()[-1].isdigit():
+    if rest or (minutes % 60 and minutes not in _ROUND_MINUTES):
+        return
+    path = family_path(spec, family, "ttl")
+    if str(typed(spec, *path)).strip()[-1].isdigit():
         meant, days = TTL.show(str(seconds // 1000)), seconds / 86400
         consequence = f"ttl {seconds} is {meant} in milliseconds, but HBase reads seconds: {round(days, 1):,g} days"
         yield from TTL_MILLISECONDS.found(spec, path, consequence, f"Write the unit:  ttl: {meant}")

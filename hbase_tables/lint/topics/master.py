@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from hbase_tables.lint.rule import Rule
+from hbase_tables.lint.stored import family_path, stored_tables
 from hbase_tables.model import secrets
 from hbase_tables.model.declaration import Path
 from hbase_tables.model.site import server_properties
@@ -75,9 +76,7 @@ _SIZES = (
 
 def check(wanted: Wanted) -> Iterator[Problem]:
     site = server_properties(wanted.sites)
-    for spec in wanted.tables.values():
-        if spec.dropped:
-            continue
+    for spec in stored_tables(wanted):
         settings = {**site, **spec.table.settings} if spec.table.settings else site
         checked = settings.get(_CHECKS, "").strip().lower() != "false"
         yield from _numbers(spec, (), spec.table.settings)
@@ -133,12 +132,12 @@ def _limits(spec: TableSpec, name: str, family: Family) -> Iterator[Problem]:
     if not 1024 <= blocksize <= 16 * 1024**2:
         consequence = f"the master refuses blocksize {_size(blocksize)}"
         remedy = "Use 1KiB to 16MiB. A bare number is bytes."
-        yield from BLOCKSIZE.found(spec, ("families", name, "blocksize"), consequence, remedy)
+        yield from BLOCKSIZE.found(spec, family_path(spec, name, "blocksize"), consequence, remedy)
     least, most = int(family.value("MIN_VERSIONS") or 0), int(family.value("VERSIONS") or 0)
     if least > most:
         consequence = f"the master refuses min_versions {least} with versions {most}"
         remedy = f"Raise versions to {least}, or lower min_versions."
-        yield from MIN_VERSIONS.found(spec, ("families", name, "min_versions"), consequence, remedy)
+        yield from MIN_VERSIONS.found(spec, family_path(spec, name, "min_versions"), consequence, remedy)
 
 
 def _bloom(spec: TableSpec, name: str, settings: Mapping[str, str], rule: Rule, consequence: str) -> Iterator[Problem]:
@@ -146,7 +145,7 @@ def _bloom(spec: TableSpec, name: str, settings: Mapping[str, str], rule: Rule, 
     if not re.fullmatch(r"\+?0*[1-9][0-9]{0,8}", length) and not secrets.variables(length):
         consequence = f"{consequence} ROWPREFIX_FIXED_LENGTH without a prefix length of 1 or more"
         remedy = f"Add to the family:  configuration: {{{_PREFIX_LENGTH}: 8}}"
-        yield from rule.found(spec, ("families", name, "bloomfilter"), consequence, remedy)
+        yield from rule.found(spec, family_path(spec, name, "bloomfilter"), consequence, remedy)
 
 
 def _fifo(spec: TableSpec, settings: Mapping[str, str]) -> Iterator[Problem]:
@@ -161,7 +160,7 @@ def _fifo(spec: TableSpec, settings: Mapping[str, str]) -> Iterator[Problem]:
         if "TTL" not in family.attributes:
             yield from FIFO.found(spec, at, f"{refuses} without a ttl", "Set ttl: FIFO only deletes expired files.")
         if "MIN_VERSIONS" in family.attributes:
-            yield from FIFO.found(spec, (*at, "min_versions"), f"{refuses} with min_versions", "Delete min_versions.")
+            yield from FIFO.found(spec, family_path(spec, name, "min_versions"), f"{refuses} with min_versions", "Delete min_versions.")
         if count is not None and count < 1000:
             remedy = f"Add to its configuration:  {_BLOCKING}: 1000"
             yield from FIFO.found(spec, at, f"{refuses} when writes block at {count} store files", remedy)

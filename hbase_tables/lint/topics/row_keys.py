@@ -13,8 +13,8 @@ from hbase_tables.problems import Problem, Severity
 HOT_SPOT = Rule(
     "row-key/hot-spot",
     Severity.WARNING,
-    "The key starts with a timestamp or a counter. New rows are neighbours, so one region takes every insert, "
-    "however the table is split.",
+    "The key starts with a timestamp or a counter, or that of an unsalted Phoenix table with a date or a time. "
+    "New rows are neighbours, so one region takes every insert, however the table is split.",
 )
 LONG = Rule(
     "row-key/long",
@@ -40,6 +40,13 @@ def check(wanted: Wanted) -> Iterator[Problem]:
             yield from _hot_spot(spec, spec.row_key)
             yield from _length(spec, spec.row_key)
             yield from _fixed_length(spec, spec.row_key)
+    for phoenix in wanted.phoenix.values():
+        if (table := phoenix.table) and table.key and not table.salt_buckets:
+            lead = table.key[0]
+            if lead.row_timestamp or table.slots[0].type.form == "time":
+                consequence = f"the key starts with the time {lead.expression.text}, so one region takes every new row"
+                remedy = "For a new table, add salt_buckets, or start the key with another column."
+                yield from HOT_SPOT.found(phoenix, ("primary_key",), consequence, remedy)
 
 
 def _hot_spot(spec: TableSpec, key: RowKey) -> Iterator[Problem]:

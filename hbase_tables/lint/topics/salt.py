@@ -6,6 +6,7 @@ from hbase_tables.lint.rule import Rule
 from hbase_tables.model.declaration import Declaration, Path
 from hbase_tables.model.state import Wanted
 from hbase_tables.model.table import TableSpec
+from hbase_tables.model.typed import typed
 from hbase_tables.plan.layout import salt_of
 from hbase_tables.problems import Problem, Severity
 
@@ -31,6 +32,12 @@ def check(wanted: Wanted) -> Iterator[Problem]:
         for spec in wanted.tables.values():
             if not spec.dropped:
                 yield from _buckets(spec, _path(spec), salt_of(spec) or 0, servers)
+        for phoenix in wanted.phoenix.values():
+            if table := phoenix.table:
+                yield from _buckets(phoenix, ("salt_buckets",), table.salt_buckets, servers)
+                for name, index in table.indexes.items():
+                    key = next((it for it in typed(phoenix, "indexes") if name in (it.upper(), it.strip('"'))), name)
+                    yield from _buckets(phoenix, ("indexes", key, "salt_buckets"), index.salt_buckets or 0, servers)
 
 
 def check_change(before: Wanted, wanted: Wanted) -> Iterator[Problem]:

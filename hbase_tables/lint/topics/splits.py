@@ -9,6 +9,7 @@ from hbase_tables.keys.shares import KeySpace, Share
 from hbase_tables.keys.split import Split
 from hbase_tables.lint.rule import Rule
 from hbase_tables.model.attributes import DEFAULT_MAX_FILESIZE
+from hbase_tables.model.declaration import Declaration
 from hbase_tables.model.site import server_properties
 from hbase_tables.model.split_policy import effective_policy
 from hbase_tables.model.state import Wanted
@@ -61,17 +62,16 @@ _SKEWED = 1.25
 
 def check(wanted: Wanted) -> Iterator[Problem]:
     site, servers = server_properties(wanted.sites), wanted.cluster.region_servers
-    tables = [spec for spec in wanted.tables.values() if not spec.dropped]
-    for spec in tables:
-        if not spec.ignores("split"):
+    for spec in wanted.tables.values():
+        if not spec.dropped and not spec.ignores("split"):
             if spec.row_key:
                 yield from list(_algorithm(spec, spec.row_key)) or _unreachable(spec, spec.row_key)
             if servers != 1:
                 yield from _missing(spec)
             yield from _normalizer(spec, site)
         yield from _region_size(spec, site)
-    if servers and tables:
-        yield from _too_many(tables, servers)
+    if servers:
+        yield from _too_many(wanted, servers)
 
 
 @lru_cache(maxsize=4096)
@@ -145,12 +145,20 @@ def _normalizer(spec: TableSpec, site: Mapping[str, str]) -> Iterator[Problem]:
         yield from NORMALIZER.found(spec, at, consequence, "Add:  merge_enabled: false")
 
 
-def _too_many(tables: list[TableSpec], servers: int) -> Iterator[Problem]:
-    counts = [spec.split.regions * int(spec.table.value("REGION_REPLICATION") or 1) for spec in tables]
+def _too_many(wanted: Wanted, servers: int) -> Iterator[Problem]:
+    sized: list[tuple[Declaration, int, Mapping[str, str]]] = [
+        *((it, it.split.regions, it.table.attributes) for it in wanted.tables.values() if not it.dropped),
+        *(
+            (it, it.table.salt_buckets or it.split.regions, it.storage.attributes)
+            for it in wanted.phoenix.values()
+            if it.table
+        ),
+    ]
+    counts = [regions * int(attributes.get("REGION_REPLICATION", 1)) for _, regions, attributes in sized]
     if sum(counts) > _REGIONS_PER_SERVER * servers:
         consequence = (
             f"the tables start with {sum(counts):,} regions, which is {sum(counts) // servers:,} for each of "
             f"{servers} region servers, and this one has {max(counts):,}"
         )
         remedy = f"Stay under {_REGIONS_PER_SERVER} for each server. A small cluster can have fewer in `overrides`."
-        yield from TOO_MANY.found(tables[counts.index(max(counts))], ("split",), consequence, remedy)
+        yield from TOO_MANY.found(sized[counts.index(max(counts))][0], ("split",), consequence, remedy)
