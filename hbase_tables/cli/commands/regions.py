@@ -26,7 +26,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_cluster(parser, "the cluster whose vars and overrides apply")
     either = parser.add_mutually_exclusive_group()
     either.add_argument("--key", nargs="+", action="extend", metavar="KEY", help="find the region of this key")
-    either.add_argument("--sample", metavar="FILE", help="real keys, one to a line (CSV for Phoenix); - is standard input")
+    either.add_argument(
+        "--sample", metavar="FILE", help="real keys, one to a line (CSV for Phoenix); - is standard input"
+    )
     parser.add_argument("--regions", type=int, metavar="N", help="with --sample, how many regions to propose")
     parser.add_argument("--live", action="store_true", help="read the regions from the cluster")
     options.add_format(parser, ("text", "markdown", "json"))

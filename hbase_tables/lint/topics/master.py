@@ -160,7 +160,9 @@ def _fifo(spec: TableSpec, settings: Mapping[str, str]) -> Iterator[Problem]:
         if "TTL" not in family.attributes:
             yield from FIFO.found(spec, at, f"{refuses} without a ttl", "Set ttl: FIFO only deletes expired files.")
         if "MIN_VERSIONS" in family.attributes:
-            yield from FIFO.found(spec, family_path(spec, name, "min_versions"), f"{refuses} with min_versions", "Delete min_versions.")
+            yield from FIFO.found(
+                spec, family_path(spec, name, "min_versions"), f"{refuses} with min_versions", "Delete min_versions."
+            )
         if count is not None and count < 1000:
             remedy = f"Add to its configuration:  {_BLOCKING}: 1000"
             yield from FIFO.found(spec, at, f"{refuses} when writes block at {count} store files", remedy)

@@ -38,10 +38,14 @@ def _lacking(
         if _before(version, row.since) or (row.until and not _before(version, row.until)):
             history = f"came in {row.since}" if _before(version, row.since) else f"went in {row.until}"
             consequence = f"{row.name} does nothing on HBase {version}: it {history}"
-            yield from ATTRIBUTE.found(spec, _path(spec, family, row), consequence, "Delete it, or move it to `overrides`.")
+            yield from ATTRIBUTE.found(
+                spec, _path(spec, family, row), consequence, "Delete it, or move it to `overrides`."
+            )
         elif row.type is CODECS and value in _CODECS_SINCE and _before(version, _CODECS_SINCE[value]):
             consequence = f"HBase {version} refuses {value}, which came in {_CODECS_SINCE[value]}"
-            yield from CODEC.found(spec, _path(spec, family, row), consequence, "Use another codec, such as ZSTD or GZ.")
+            yield from CODEC.found(
+                spec, _path(spec, family, row), consequence, "Use another codec, such as ZSTD or GZ."
+            )
 
 
 def _path(spec: TableSpec, family: str | None, row: Attribute) -> Path:
