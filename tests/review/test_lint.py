@@ -106,6 +106,23 @@ FIXTURES = {
           a: {families: {d: {compression_compact_major: BROTLI}}}
           b: {families: [d], owner: etl}  # version/attribute
     """,
+    "phoenix": """
+        clusters: {sandbox: {region_servers: 12}}
+        phoenix:
+          a:
+            columns: [seen DATE NOT NULL, v VARCHAR]
+            primary_key: seen  # row-key/hot-spot
+            ttl: 86400000  # family/ttl-milliseconds
+          b:
+            columns: [seen DATE NOT NULL, m.v VARCHAR]
+            primary_key: seen
+            salt_buckets: 2  # salt/buckets
+            families:
+              m: {blocksize: 512}  # master/blocksize
+            indexes:
+              b_by_v: {key: v, salt_buckets: 200}  # salt/buckets
+          c: {columns: [id BIGINT NOT NULL, seen DATE NOT NULL], primary_key: "id, seen"}
+    """,
     "sanity checks off": """
         site: {server: {properties: {hbase.table.sanity.checks: false}}}
         tables:

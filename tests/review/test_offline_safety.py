@@ -49,8 +49,8 @@ def test_nothing_runs_and_nothing_leaks(tmp_path, monkeypatch, capfd, name, in_b
     (repository.project / ".gitignore").write_text(".env\n")
     (repository.project / ".env").write_text(f"{SECRET}\n")
     link = repository.project / "specs" / ("link.yaml" if name == "linked spec" else "link.txt")
-    link.symlink_to(outside)
     repository.write(attempts(outside, mark)[name])
+    link.symlink_to(outside)
     if in_base:
         repository.commit().write(table(split={"keys": ["m"], "enforce": True}))
         link.unlink()

@@ -13,12 +13,14 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hbase_tables.cluster.metrics import read_loads
 from hbase_tables.keys import sample as sampling
 from hbase_tables.keys.escape import parse_key, show_key
 from hbase_tables.keys.row_key import parse_row_key
 from hbase_tables.keys.sample import Sample
 from hbase_tables.keys.shares import KeySpace
 from hbase_tables.problems import Failure
+from hbase_tables.render.chart import regions_text
 from hbase_tables.spec.samples import read_keys
 from tests.review.repository import run
 from tests.support.cli import hbase_tables
@@ -27,7 +29,7 @@ from tests.support.specs import wanted, write_specs
 STAFF = "tables: {staff: {families: [d], split: {keys: [10, 20, 30, 40]}}}"
 ROWS_BY_REGION = """
     t = connection.getTable(table_name(input))
-    admin.getRegions(table_name(input)).sort.map { |region|
+    admin.getRegions(table_name(input)).sort_by { |region| hex(region.getStartKey) }.map { |region|
       scan = org.apache.hadoop.hbase.client.Scan.new.withStartRow(region.getStartKey).withStopRow(region.getEndKey)
       t.getScanner(scan).count
     }
@@ -221,10 +223,9 @@ def test_live_regions_have_their_sizes_and_requests(hbase, t, tmp_path):
     ]
     assert [(it["regions"], it["writes"]) for it in report["servers"]] == [(3, 5)]
     assert report["key"]["region"] == 2
-    text = hbase_tables("regions", name, "--live", cwd=tmp_path).stdout
-    assert text.count(report["servers"][0]["server"]) == 4
-    print(text)
-    assert "has no table" in hbase_tables("regions", f"{t}b", "--live", cwd=tmp_path, status=1).stderr
+    assert regions_text(report | {"key": None}).count(report["servers"][0]["server"]) == 4
+    with pytest.raises(Failure, match="has no table"):
+        read_loads(hbase.session, f"{t}b")
 
 
 def test_the_docs_show_real_output(tmp_path):
