@@ -1,5 +1,6 @@
 """A review as Markdown that fits in one comment. Hazards get their room first, and details what is left."""
 
+import itertools
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -19,10 +20,8 @@ Chart = Callable[[str, View], str]
 
 def comment(view: View, chart: Chart = lambda *_: "", verdict: str = "") -> str:
     plans = view["plans"]
-    counts = [
-        [it["approved"] for object_ in plan["objects"] for it in object_["hazards"]] for plan in plans
-    ]  # fmt: skip
-    head = _part("summary", **view, verdict=verdict, rows=list(zip(plans, counts, strict=True)))
+    approvals = [[it["approved"] for object_ in plan["objects"] for it in object_["hazards"]] for plan in plans]
+    head = _part("summary", **view, verdict=verdict, rows=list(zip(plans, approvals, strict=True)))
     problems = _problems(view)
     room = MOST_BYTES - _size(head, problems) - _FOR_HEADINGS
     hazards = next((it for it in _hazard_tables(view["hazards"]) if _size(it) <= room), "")
@@ -31,7 +30,12 @@ def comment(view: View, chart: Chart = lambda *_: "", verdict: str = "") -> str:
 
 
 def _part(name: str, /, **context: object) -> str:
-    return render_template(f"report/{name}.md.j2", md=markdown, **context).strip()
+    return render_template(f"report/{name}.md.j2", md=markdown, runs=_runs, **context).strip()
+
+
+def _runs(commands: list[View]) -> list[tuple[str, list[View]]]:
+    """A Phoenix object can have both shell commands and SQL."""
+    return [(language, list(run)) for language, run in itertools.groupby(commands, lambda it: it["language"])]
 
 
 def _size(*texts: str) -> int:

@@ -12,6 +12,8 @@ from tests.support.specs import wanted, write_specs
 
 def orders(name="orders", **fields):
     columns = ["shop VARCHAR NOT NULL", "id INTEGER NOT NULL", "note VARCHAR"]
+    if fields.get("primary_key", "").startswith("id"):
+        columns[:2] = columns[1::-1]
     return {"phoenix": {name: {"columns": columns, "primary_key": "shop, id", **fields}}}
 
 
