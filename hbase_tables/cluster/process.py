@@ -61,6 +61,9 @@ class ShellProcess:
             return cls(address, _open(address.folder))
         except OSError:
             return None
+        finally:
+            # Pulumi may kill both processes before they can tidy up.
+            shutil.rmtree(address.folder, ignore_errors=True)
 
     def write(self, data: bytes) -> None:
         while data:

@@ -46,6 +46,3 @@ class Provider(dynamic.ResourceProvider):
 
 def visible(properties: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in properties.items() if not name.startswith("__")}
-
-
-_visible = visible

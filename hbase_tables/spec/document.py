@@ -1,6 +1,7 @@
 """YAML or Python data as dicts, lists, None and Text. Nothing is taken for a number or a boolean."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -13,6 +14,8 @@ from hbase_tables.spec import limits
 
 _NULLS = ("null", "Null", "NULL", "~")
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+# What a web page or a word processor makes of spaces and quotes.
+_PASTED = re.compile(r"^\s|\s$|:[^\S \n]|[\u200b\ufeff]|^[“‘](?=.*[”’]$)")
 _NEVER_TEXT = re.compile("[\0\x80-\x9f]")
 _HIGH_ESCAPE = re.compile(r'"(?:[^\\]|\\.)*?\\x[A-Fa-f]')
 _NOT_A_BYTE = (
@@ -45,6 +48,10 @@ def _syntax_remedy(at: Position) -> str:
     line = "".join(at.file.lines[at.line - 1 : at.line])
     if "\t" in line[: at.column]:
         return "Indent with spaces: YAML does not allow tabs."
+    if line.startswith(("```", "~~~")):
+        return "Delete the Markdown fence."
+    if "\xa0" in "".join(at.file.lines[max(at.line - 2, 0) : at.line]):
+        return "There is a no-break space here or on the line above. Retype it as a plain space."
     if "{{" in line:
         return 'Put quotes around a value with {{ }} in it:  "{{ name }}"'
     if re.match(r"<{7}|={7}|>{7}", line):
@@ -114,6 +121,9 @@ class _Builder:
         if not quoted and event.value in _NULLS:
             return None
         text = text_at(event.value, self.position(event), quoted)
+        if not quoted and not text.isascii() and (pasted := _PASTED.search(text)):
+            names = ", ".join(unicodedata.name(it, "control").lower() for it in pasted[0] if not it.isascii())
+            self.report.error(text.at, f"YAML takes this {names} as text", "Retype it, or put quotes around it all.")
         if event.style == '"' and _NEVER_TEXT.search(text):
             self.report.error(text.at, *_NOT_A_BYTE)
             return text.like(_NEVER_TEXT.sub("?", text))

@@ -6,6 +6,7 @@ from typing import Any
 from hbase_tables.model.attributes import Attribute
 
 Shape = dict[str, Any]
+WORDS = "Text that looks like several items needs quotes."
 
 
 def _described(shape: Shape, description: str) -> Shape:
@@ -26,6 +27,11 @@ def scalars(description: str = "") -> Shape:
     """A list, or its only item."""
     item = {"type": ["string", "number", "boolean"]}
     return _described({"type": ["array", "string", "number", "null"], "items": item}, description)
+
+
+def words(description: str = "") -> Shape:
+    """As `scalars`, where any text is a valid item, so a list without its brackets would pass for one."""
+    return scalars(description) | {"$comment": WORDS}
 
 
 def record(fields: Mapping[str, Shape], description: str = "", required: Iterable[str] = ()) -> Shape:
@@ -66,7 +72,7 @@ def declaration(fields: Mapping[str, Shape], own: Mapping[str, Shape] | None = N
             **fields,
             **(own or {}),
             "only": scalars("The clusters that have it. By default, all."),
-            "for_each": named(scalars(), "Repeats the entry for each combination of these variables."),
+            "for_each": named(words(), "Repeats the entry for each combination of these variables."),
             "overrides": named(record(fields), "For each cluster, what differs there."),
         }
     )

@@ -16,7 +16,7 @@ from hbase_tables.spec import limits
 from hbase_tables.spec.document import refuse_false_bytes
 from hbase_tables.spec.entry import Context, Entry, Overflow
 from hbase_tables.spec.layers import split_forms
-from hbase_tables.spec.shapes import flag, record, scalar, scalars
+from hbase_tables.spec.shapes import flag, record, scalar, words
 
 SHAPE = record(
     {
@@ -25,7 +25,7 @@ SHAPE = record(
         "expected_size": scalar("Makes one region for each max_filesize of this.", ("500GiB",)),
         "first": scalar("The lowest key that the algorithm covers."),
         "last": scalar("The highest key that the algorithm covers."),
-        "keys": scalars("The split points. Write bytes as '\\x80'."),
+        "keys": words("The split points. Write bytes as '\\x80'."),
         "file": scalar("A file of split points, one to a line."),
         "range": record(
             {
@@ -39,7 +39,7 @@ SHAPE = record(
             "Evenly stepped points.",
         ),
         "salt_buckets": scalar("One region for each leading salt byte."),
-        "also": scalars("More split points."),
+        "also": words("More split points."),
         "enforce": flag("Also add missing points to the live table."),
     },
     "Where regions begin when the table is created.",

@@ -14,7 +14,7 @@ from hbase_tables.spec import shapes, splits
 from hbase_tables.spec.document import report_duplicate
 from hbase_tables.spec.entry import Context, Entry
 from hbase_tables.spec.ignored import parse_ignored
-from hbase_tables.spec.shapes import either, free_form, named, record, scalar, scalars
+from hbase_tables.spec.shapes import either, free_form, named, record, scalar, scalars, words
 
 _FREE_FORM = {
     "configuration": free_form("Settings that override the site's."),
@@ -41,7 +41,7 @@ _ATTRIBUTES = shapes.attributes(TABLE_ATTRIBUTES)
 _FIELDS = {
     **shapes.DESCRIPTION,
     "row_key": scalar("The parts of the key.", ("{hash:hex(4)}_{id:counter(8)}",)),
-    "families": either(named(FAMILY, "Column families, or a list of their names."), scalars()),
+    "families": either(named(FAMILY, "Column families, or a list of their names."), words()),
     "split": splits.SHAPE,
     **_ATTRIBUTES,
     "split_policy": either(_ATTRIBUTES["split_policy"], _POLICY),

@@ -1,6 +1,7 @@
 """Brings a document to one spelling, and checks its shape against the JSON Schema."""
 
 import json
+import re
 from functools import cache
 from typing import Any
 
@@ -10,7 +11,7 @@ from hbase_tables.model.source import Source, Text, text_at
 from hbase_tables.problems import Position, Report, SourceFile, did_you_mean, nearest
 from hbase_tables.spec.document import report_duplicate
 from hbase_tables.spec.schema import spec_schema
-from hbase_tables.spec.shapes import Shape
+from hbase_tables.spec.shapes import WORDS, Shape
 
 _MOST_ERRORS = 200
 _NOUNS = {"object": "a mapping", "array": "a list", "string": "a single value"}
@@ -53,9 +54,12 @@ def _tidy(node: Any, shape: Any, key: Text, report: Report) -> Any:
             return None
         if "items" not in shape or "string" not in types:
             return node
+        _refuse_run_on(node, r"[\s,;]", shape, report)
         node = [node]
     if isinstance(node, list) and "items" in shape:
         items = [_tidy(item, shape["items"], key, report) for item in node]
+        for item in items:
+            _refuse_run_on(item, "[,，、]", shape, report)
         if "additionalProperties" not in shape or not all(isinstance(item, Text) for item in items):
             return items
         # A list of names stands for a mapping of them: `families: [a]`.
@@ -63,6 +67,11 @@ def _tidy(node: Any, shape: Any, key: Text, report: Report) -> Any:
     if isinstance(node, dict) and "additionalProperties" in shape:
         return _tidy_mapping(list(node.items()), shape, report)
     return node
+
+
+def _refuse_run_on(item: Any, separators: str, shape: Shape, report: Report) -> None:
+    if shape.get("$comment") == WORDS and isinstance(item, Text) and not item.quoted and re.search(separators, item):
+        report.error(item.at, "this could be one item or several", "Write [a, b] for several, or quote the one.")
 
 
 def _tidy_mapping(items: list[tuple[Text, Any]], shape: Shape, report: Report) -> dict[Text, Any]:

@@ -95,6 +95,13 @@ def test_all_mistakes_come_together(tmp_path):
         ("tables:\n  a b: {families: [d]}\n", 2, "not a valid table name"),
         ("tables:\n  hbase:meta: {dropped: true}\n", 2, "belongs to HBase"),
         ("tables:\n  a: {families: ['d:e']}\n", 2, "not a valid family name"),
+        ("tables:\n  a:\n    families: d, e\n", 3, "one item or several"),
+        ("tables:\n  a:\n    families: [d，e]\n", 3, "one item or several"),
+        (table("split:", "  keys: 10 20 30"), 5, "one item or several"),
+        (table("split: {keys: [a,\xa0b]}"), 4, "no-break space"),
+        (table("split: {keys: [“10”]}"), 4, "quotation mark"),
+        (table("max_filesize:\xa01GiB", "priority: 1"), 5, "no-break space"),
+        ("```yaml\n" + table(), 1, "Markdown fence"),
         ("- a\n", 1, "must be a mapping"),
     ],
 )
