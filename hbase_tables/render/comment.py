@@ -81,8 +81,10 @@ def _hazard_tables(hazards: list[View]) -> Iterator[str]:
 def _details(plans: list[View], chart: Chart, room: int) -> Iterator[str]:
     """Every object's changes, if they fit. Then commands and charts, for as many as they fit."""
     plans = [plan for plan in plans if plan["objects"] or plan["notes"]]
-    headings = _fitting((_heading(plan, _FOR_NOTES // len(plans)) for plan in plans), room)
+    headings = _fitting((_part("plan", clusters=plan["clusters"]) for plan in plans), room)
     room -= _size(*headings)
+    notes = [_notes(plan["notes"], min(_FOR_NOTES, room) // len(plans)) for plan in plans[: len(headings)]]
+    room -= _size(*notes)
     places = [(index, it) for index, plan in enumerate(plans[: len(headings)]) for it in plan["objects"]]
     order = sorted(range(len(places)), key=lambda number: not places[number][1]["hazards"])
     brief = _fitting((_part("object", **places[number][1], full=False, chart="") for number in order), room)
@@ -100,10 +102,11 @@ def _details(plans: list[View], chart: Chart, room: int) -> Iterator[str]:
     for index, heading in enumerate(headings):
         yield heading
         yield from (shown[number] for number in sorted(shown) if places[number][0] == index)
+        yield notes[index]
     if (left_out := sum(len(plan["objects"]) for plan in plans) - len(shown)) or abridged:
         yield _part("cut", left_out=left_out, abridged=abridged)
 
 
-def _heading(plan: View, room: int) -> str:
-    notes = _fitting((_part("note", note=note) for note in plan["notes"]), room)
-    return _part("plan", clusters=plan["clusters"], notes=notes, left_out=len(plan["notes"]) - len(notes))
+def _notes(notes: list[View], room: int) -> str:
+    shown = _fitting((_part("note", note=note) for note in notes), room - 100)
+    return _part("notes", shown=shown, left_out=len(notes) - len(shown)) if notes and room > 100 else ""

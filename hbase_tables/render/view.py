@@ -5,7 +5,9 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from hbase_tables.plan.result import Action, Note, ObjectPlan, Plan
+from hbase_tables.model.table import Table, TableSpec
+from hbase_tables.plan.alter import Comparison
+from hbase_tables.plan.result import Action, Change, Note, ObjectPlan, Plan
 from hbase_tables.plan.review import Review
 from hbase_tables.problems import Position, Problem, errors
 from hbase_tables.render.statements import statement_text
@@ -63,11 +65,22 @@ def _object(plan: ObjectPlan) -> View:
         "regions": plan.regions,
         "reopens": plan.reopens,
         "changes": [{"label": it.label, "old": it.old, "new": it.new} for it in plan.changes],
+        "settings": [{"label": it.label, "value": it.new} for it in _settings(plan)],
         "hazards": [{"consequence": it.consequence, "approved": it in plan.approved} for it in plan.hazards],
         "commands": [{"language": step.language, "text": statement_text(step)} for step in plan.steps],
         "recovery": [statement_text(undo) for step in plan.steps for undo in step.recovery],
         "notes": [_note(note) for note in plan.notes],
     }
+
+
+def _settings(plan: ObjectPlan) -> list[Change]:
+    """What a new table has, for readers who do not know the shell."""
+    spec = plan.declaration
+    if plan.action is not Action.CREATE or not isinstance(spec, TableSpec):
+        return []
+    comparison = Comparison(spec.name, Table(), spec.table)
+    comparison.step()
+    return comparison.changes
 
 
 def _note(note: Note) -> View:

@@ -29,7 +29,7 @@ NEW = """
       staff: {families: [d], split: {keys: [f, m], enforce: true}}
       users:
         row_key: "{h:hex(4)}"
-        families: [d]
+        families: {d: {ttl: 30d}}
         split: {algorithm: UniformSplit, regions: 4}
 """
 
@@ -53,6 +53,7 @@ def test_markdown_has_the_summary_the_hazards_the_values_the_commands_and_the_ch
         "clone_snapshot",
         "split 'staff', 'f'",
         "     2  f\n",
+        "- `family d`: ttl 30d",
         "62.5%  ████",
     ]
     places = [text.index(part) for part in expected]
