@@ -94,6 +94,8 @@ class _Past:
         if self.history.lacks_changes_of(self.commit):
             yield f"{ref} has changes to the specs that this checkout lacks, and they show as undone. Merge it first."
         base = self._specs(self.commit)
+        if base is None:
+            yield f"{ref} has no specs in this folder. If they have moved here, hazards of this change are not seen."
         for name in base.clusters if isinstance(base, Specs) else ():
             if name not in specs.clusters:
                 yield f"The cluster {name} is no longer in the specs. Nothing on it is dropped."

@@ -60,11 +60,12 @@ class History(ExitStack):
 
     def specs(self, commit: str) -> Specs | None:
         """None if the commit has no spec file."""
-        listed = self._output("ls-tree", "-r", "-z", "--name-only", commit, "--", self._specs)
+        tree = self._object(commit, self._specs, b"tree")
+        listed = self._output("ls-tree", "-r", "-z", "--name-only", "--full-tree", tree[0]) if tree else b""
         folder = _Commit(Path(self.enter_context(tempfile.TemporaryDirectory())), self, commit)
         for name in map(os.fsdecode, listed.split(b"\0")):
             if name.lower().endswith((".yaml", ".yml")):
-                folder.fetch(name)
+                folder.fetch(os.path.normpath(Path(self._specs, name)))
         if not (folder.root / self._specs).is_dir() or not folder.spec_files(folder.root / self._specs):
             return None
         (folder.root / "Pulumi.yaml").touch()
@@ -74,9 +75,14 @@ class History(ExitStack):
 
     def blob(self, commit: str, name: str) -> bytes | None:
         """A file past the size limit is cut just after it, so that reading it is refused as usual."""
+        found = self._object(commit, name, b"blob")
+        return found[1] if found else None
+
+    def _object(self, commit: str, name: str, kind: bytes) -> tuple[str, bytes] | None:
+        """Its id and its content, if it is of this kind. Links are followed, inside the commit only."""
         requests, replies = self._blobs.stdin, self._blobs.stdout
         assert requests and replies
-        requests.write(commit.encode() + b":" + self._prefix + os.fsencode(name) + b"\n")
+        requests.write(commit.encode() + b":" + self._prefix + os.fsencode("" if name == "." else name) + b"\n")
         requests.flush()
         header = replies.readline().split()
         if not header:
@@ -87,7 +93,7 @@ class History(ExitStack):
         rest = size + 1 - len(content)
         while rest and (skipped := len(replies.read(min(rest, 1 << 20)))):
             rest -= skipped
-        return content if header[1] == b"blob" else None
+        return (header[0].decode(), content) if header[1] == kind else None
 
     def _output(self, *arguments: str) -> bytes:
         result = self._git(*arguments)

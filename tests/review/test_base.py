@@ -113,7 +113,7 @@ def test_only_new_lint_findings_are_shown(repository):
 def test_a_base_without_specs_makes_everything_new(repository):
     report = repository.commit().write(ttl("7d")).json()
     assert commands(report) == ["create 't', {NAME => 'd', TTL => 604800}"]
-    assert "everything shows as new" in notes(report)
+    assert "main has no specs in this folder" in notes(report)
 
 
 def test_new_renamed_and_removed_clusters(repository):
@@ -160,6 +160,13 @@ def test_a_project_in_a_subfolder_with_files_of_its_own(tmp_path):
     assert "::error file=data [eu]/hbase é/specs/main.yaml,line=5," in (
         hbase_tables(*arguments, cwd=tmp_path, status=1, env=hook).stdout
     )
+
+
+def test_specs_behind_a_link(repository):
+    repository.write(ttl("90d"))
+    (repository.project / "specs").rename(repository.project / "real")
+    (repository.project / "specs").symlink_to("real")
+    assert rules(repository.commit().write(ttl("7d")).json(status=1)) == ["hazard/shorter-ttl"]
 
 
 def test_a_branch_that_is_behind_is_told_so(repository):

@@ -121,6 +121,7 @@ FIXTURES = {
               m: {blocksize: 512}  # master/blocksize
             indexes:
               b_by_v: {key: v, salt_buckets: 200}  # salt/buckets
+              b_too: {key: v DESC, max_filesize: 1MiB}  # master/max-filesize
           c: {columns: [id BIGINT NOT NULL, seen DATE NOT NULL], primary_key: "id, seen"}
     """,
     "sanity checks off": """

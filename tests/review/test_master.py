@@ -19,6 +19,8 @@ FIFO = {
     )
 }
 ROOMY = {**FIFO, BLOCKING: 1000}
+TIERING = {"hbase.hstore.datatiering.type": "TIME_RANGE"}
+DATE_TIERED = {"hbase.hstore.engine.class": "org.apache.hadoop.hbase.regionserver.DateTieredStoreEngine"}
 LENIENT_SITE = Setup("no-sanity-checks", properties=((CHECKS, "false"), (f"{FILESIZE}.limit", str(4 * MIB))))
 
 
@@ -74,8 +76,11 @@ LIMITS = [
     ),
 ]
 
-# Older masters accept these, and then try for ever to open the regions.
-TYPED = [
+# Older masters have no such checks. With a bad number, they would try for ever to open the regions.
+SINCE_26 = [
+    (table(configuration=TIERING), "data-tiering"),
+    (table({"configuration": TIERING}), "data-tiering"),
+    (table({"configuration": TIERING}, configuration=DATE_TIERED), None),
     (table(configuration={"hbase.hregion.majorcompaction": 604800000}), None),
     (table(configuration={"hbase.hregion.majorcompaction": "7d"}), "not-a-number"),
     (table({"configuration": {"hbase.hstore.compaction.max.size": "1GiB"}}), "not-a-number"),
@@ -105,7 +110,7 @@ def switched(body, value):
     return {**body, "configuration": {**body.get("configuration", {}), CHECKS: value}}
 
 
-@pytest.mark.parametrize(("body", "rule"), LIMITS + TYPED)
+@pytest.mark.parametrize(("body", "rule"), LIMITS + SINCE_26)
 def test_each_limit_has_its_rule(tmp_path, body, rule):
     assert judged(tmp_path, "t", body)[0] == ({f"master/{rule}"} if rule else set())
 
@@ -117,7 +122,7 @@ def test_lint_and_the_master_agree(hbase, t, tmp_path):
         "clusters": {"sandbox": {"hbase": hbase.setup.version}},
         "site": {"server": {"properties": properties}},
     }
-    bodies = [body for body, _ in LIMITS + (TYPED if hbase.setup == HBASE_26 else [])]
+    bodies = [body for body, _ in LIMITS + (SINCE_26 if hbase.setup == HBASE_26 else [])]
     bodies += [switched(body, "true" if properties else "FALSE") for body, rule in LIMITS if rule or properties]
     verdicts = [judged(tmp_path, f"{t}{number}", body, facts) for number, body in enumerate(bodies)]
     refusals = hbase.witness.ruby(CREATE_ALL, [command for _, command in verdicts])

@@ -1,5 +1,6 @@
 """The review and `regions`, for Phoenix tables."""
 
+import json
 from bisect import bisect_right
 
 import pytest
@@ -8,6 +9,13 @@ from hbase_tables.keys.escape import parse_key
 from tests.review.repository import Repository, run
 from tests.review.test_regions import ROWS_BY_REGION, regions
 from tests.support.specs import wanted, write_specs
+
+UPSERT_MANY = """
+    $jdbc.setAutoCommit(false)
+    upsert = $jdbc.prepareStatement("UPSERT INTO \\"#{input}\\" (shop, id) VALUES ('acme', ?)")
+    2000.times { |number| upsert.setInt(1, number); upsert.execute }
+    $jdbc.commit
+"""
 
 
 def orders(name="orders", **fields):
@@ -45,7 +53,7 @@ def test_proposed_keys_can_be_pasted(tmp_path, key):
     (tmp_path / "rows.csv").write_text("".join(f'"{a}", "{b}"\n' for a, b in rows))
     write_specs(tmp_path, orders(primary_key=key))
     points = regions(tmp_path, "orders", "--sample", "rows.csv", "--regions", 4)["sample"]["balanced"]
-    spec = wanted(tmp_path, orders(primary_key=key, split={"keys": points})).phoenix["ORDERS"]
+    spec = wanted(tmp_path, json.dumps(orders(primary_key=key, split={"keys": points}))).phoenix["ORDERS"]
     assert len(spec.split.keys) == 3
     counts = [it["sampled"] for it in regions(tmp_path, "orders", "--sample", "rows.csv")["regions"]]
     assert all(970 <= count <= 1030 for count in counts), counts
@@ -67,9 +75,11 @@ def test_shares_and_keys_match_a_real_salted_table(hbase, t, tmp_path):
         hbase.witness.sql(f'DROP TABLE "{name}"')
 
 
-UPSERT_MANY = """
-    $jdbc.setAutoCommit(false)
-    upsert = $jdbc.prepareStatement("UPSERT INTO \\"#{input}\\" (shop, id) VALUES ('acme', ?)")
-    2000.times { |number| upsert.setInt(1, number); upsert.execute }
-    $jdbc.commit
-"""
+def test_a_view_of_a_table_with_a_mistake(tmp_path):
+    def specs(**fields):
+        return {"phoenix": {**orders(**fields)["phoenix"], "acme": {"view_of": "orders", "where": "shop = 'acme'"}}}
+
+    repository = Repository(tmp_path).commit(specs())
+    assert repository.write(specs(ttl="soon")).json(status=1)["problems"][0]["message"].startswith("'soon'")
+    repository = Repository(tmp_path / "never valid").commit(specs(ttl="soon"))
+    assert [it["rule"] for it in repository.write(specs()).json()["problems"]] == ["base/invalid"]

@@ -8,6 +8,7 @@ from hbase_tables.lint.stored import family_path, stored_tables
 from hbase_tables.model import secrets
 from hbase_tables.model.declaration import Path
 from hbase_tables.model.site import server_properties
+from hbase_tables.model.site_keys import java_integer
 from hbase_tables.model.state import Wanted
 from hbase_tables.model.table import Family, TableSpec
 from hbase_tables.model.typed import typed
@@ -50,17 +51,34 @@ NOT_A_NUMBER = Rule(
     "`hbase.hregion.majorcompaction: 7d`. The master refuses the table, or an older one accepts it and its "
     "regions cannot open.",
 )
+DATA_TIERING = Rule(
+    "master/data-tiering",
+    Severity.ERROR,
+    "`TIME_RANGE` data tiering lacks the date-tiered store engine. A master that has the feature refuses the table.",
+)
 UNCHECKED_BLOOM = Rule(
     "master/unchecked-bloom-prefix",
     Severity.WARNING,
     "As `master/bloom-prefix`, with the sanity checks off. The master accepts the table, and its flushes fail.",
 )
-RULES = (MAX_FILESIZE, FLUSH_SIZE, BLOCKSIZE, MIN_VERSIONS, FIFO, BLOOM_PREFIX, UNCHECKED_BLOOM, NOT_A_NUMBER)
+RULES = (
+    MAX_FILESIZE,
+    FLUSH_SIZE,
+    BLOCKSIZE,
+    MIN_VERSIONS,
+    FIFO,
+    BLOOM_PREFIX,
+    UNCHECKED_BLOOM,
+    NOT_A_NUMBER,
+    DATA_TIERING,
+)
 
 _CHECKS = "hbase.table.sanity.checks"
 _POLICY = "hbase.hstore.defaultengine.compactionpolicy.class"
 _FIFO = "org.apache.hadoop.hbase.regionserver.compactions.FIFOCompactionPolicy"
 _BLOCKING = "hbase.hstore.blockingStoreFiles"
+_TIERING, _ENGINE = "hbase.hstore.datatiering.type", "hbase.hstore.engine.class"
+_DATE_TIERED = "org.apache.hadoop.hbase.regionserver.DateTieredStoreEngine"
 _PREFIX_LENGTH = "RowPrefixBloomFilter.prefix_length"
 _WHOLE_NUMBERS = re.compile(
     r"hbase\.(hregion\.(majorcompaction|(max\.filesize|memstore\.flush\.size)(\.limit)?|memstore\.block\.multiplier)"
@@ -81,6 +99,8 @@ def check(wanted: Wanted) -> Iterator[Problem]:
         checked = settings.get(_CHECKS, "").strip().lower() != "false"
         yield from _numbers(spec, (), spec.table.settings)
         yield from _fifo(spec, settings)
+        if wanted.cluster.hbase not in ("2.4", "2.5"):
+            yield from _tiering(spec, settings)
         if checked:
             yield from _sizes(spec, settings)
         for name, family in spec.table.families.items():
@@ -96,19 +116,18 @@ def check(wanted: Wanted) -> Iterator[Problem]:
                 yield from _bloom(spec, name, in_force, UNCHECKED_BLOOM, "regions cannot flush with")
 
 
-def _number(text: str | None) -> int | None:
-    """As Hadoop reads it. None also for a secret or a variable, whose value only the master knows."""
-    match = re.fullmatch(r"\s*(?:([+-]?[0-9]{1,19})|(-?0[xX][0-9a-fA-F]{1,16}))\s*", text) if text else None
-    return None if match is None else int(match[1]) if match[1] else int(match[2], 16)
-
-
 def _size(number: int) -> str:
     return Size().show(str(number))
 
 
 def _numbers(spec: TableSpec, path: Path, settings: Mapping[str, str]) -> Iterator[Problem]:
     for key, text in settings.items():
-        if _WHOLE_NUMBERS.fullmatch(key) and _number(text) is None and not secrets.variables(text) and "${" not in text:
+        if (
+            _WHOLE_NUMBERS.fullmatch(key)
+            and java_integer(text) is None
+            and not secrets.variables(text)
+            and "${" not in text
+        ):
             section = "metadata" if typed(spec, *path, "metadata", key) else "configuration"
             consequence = f"HBase cannot read {text!r} as {key}, so it refuses the table or cannot open its regions"
             remedy = "Write a whole number with no unit. Sizes are bytes, and times milliseconds."
@@ -118,7 +137,7 @@ def _numbers(spec: TableSpec, path: Path, settings: Mapping[str, str]) -> Iterat
 def _sizes(spec: TableSpec, settings: Mapping[str, str]) -> Iterator[Problem]:
     for rule, attribute, key, usual_limit in _SIZES:
         own = spec.table.attributes.get(attribute)
-        size, limit = _number(own or settings.get(key)), _number(settings.get(f"{key}.limit"))
+        size, limit = java_integer(own or settings.get(key, "")), java_integer(settings.get(f"{key}.limit", ""))
         limit = usual_limit if limit is None else limit
         if size is not None and size < limit:
             name = attribute.lower()
@@ -148,6 +167,18 @@ def _bloom(spec: TableSpec, name: str, settings: Mapping[str, str], rule: Rule, 
         yield from rule.found(spec, family_path(spec, name, "bloomfilter"), consequence, remedy)
 
 
+def _tiering(spec: TableSpec, settings: Mapping[str, str]) -> Iterator[Problem]:
+    layers: list[tuple[Path, Mapping[str, str]]] = [((), {})]
+    layers += [(("families", name), it.configuration) for name, it in spec.table.families.items() if it.configuration]
+    for path, keys in layers:
+        tiering, engine = (keys.get(key, settings.get(key)) for key in (_TIERING, _ENGINE))
+        if tiering == "TIME_RANGE" and engine != _DATE_TIERED:
+            consequence = "the master refuses TIME_RANGE data tiering without date-tiered compaction"
+            remedy = f"Add beside it:  {_ENGINE}: {_DATE_TIERED}"
+            yield from DATA_TIERING.found(spec, (*path, "configuration", _TIERING), consequence, remedy)
+            return
+
+
 def _fifo(spec: TableSpec, settings: Mapping[str, str]) -> Iterator[Problem]:
     policy, blocking = settings.get(_POLICY), settings.get(_BLOCKING, "16")
     for name, family in sorted(spec.table.families.items()):
@@ -155,7 +186,7 @@ def _fifo(spec: TableSpec, settings: Mapping[str, str]) -> Iterator[Problem]:
             continue
         # The master too carries one family's count over to the next.
         blocking = family.configuration.get(_BLOCKING, blocking)
-        count, at = _number(blocking), ("families", name)
+        count, at = java_integer(blocking), ("families", name)
         refuses = f"the master refuses FIFO compaction of {name}"
         if "TTL" not in family.attributes:
             yield from FIFO.found(spec, at, f"{refuses} without a ttl", "Set ttl: FIFO only deletes expired files.")

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from hbase_tables.lint.rule import Rule
+from hbase_tables.lint.stored import spelling
 from hbase_tables.model.declaration import Declaration, Path
 from hbase_tables.model.state import Wanted
 from hbase_tables.model.table import TableSpec
-from hbase_tables.model.typed import typed
 from hbase_tables.plan.layout import salt_of
 from hbase_tables.problems import Problem, Severity
 
@@ -36,8 +36,8 @@ def check(wanted: Wanted) -> Iterator[Problem]:
             if table := phoenix.table:
                 yield from _buckets(phoenix, ("salt_buckets",), table.salt_buckets, servers)
                 for name, index in table.indexes.items():
-                    key = next((it for it in typed(phoenix, "indexes") if name in (it.upper(), it.strip('"'))), name)
-                    yield from _buckets(phoenix, ("indexes", key, "salt_buckets"), index.salt_buckets or 0, servers)
+                    path = ("indexes", spelling(phoenix, "indexes", name), "salt_buckets")
+                    yield from _buckets(phoenix, path, index.salt_buckets or 0, servers)
 
 
 def check_change(before: Wanted, wanted: Wanted) -> Iterator[Problem]:
