@@ -31,9 +31,9 @@ def source(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def programs(tmp_path_factory):
-    """The bin of an empty environment. The first install brings the dependencies."""
+    """The bin of an environment with no pip, as uv makes them. The first install brings the dependencies."""
     folder = tmp_path_factory.mktemp("venv")
-    call(sys.executable, "-m", "venv", folder, cwd=folder)
+    call(sys.executable, "-m", "venv", "--without-pip", folder, cwd=folder)
     return folder / "bin"
 
 
@@ -45,7 +45,7 @@ def test_an_installation_makes_a_project_that_deploys(hbase, t, tmp_path, source
     else:
         given = f"git+{source.as_uri()}"
         origin = f"{given}@{git(source, 'rev-parse', 'HEAD')}"
-    pip = (programs / "pip", "--quiet")
+    pip = (sys.executable, "-m", "pip", "--python", programs / "python", "--quiet")
     call(*pip, "uninstall", "--yes", "hbase-tables", cwd=tmp_path)
     call(*pip, "install", "--no-compile", given, cwd=tmp_path)
 
