@@ -4,7 +4,7 @@ import os
 import re
 from dataclasses import dataclass
 
-from hbase_tables.cluster.phoenix import run_sql
+from hbase_tables.cluster.phoenix import run_sql, turn_of
 from hbase_tables.cluster.read import read_objects
 from hbase_tables.cluster.session import Session
 from hbase_tables.cluster.split import split_online
@@ -33,6 +33,11 @@ class Job:
 
 def apply(job: Job, session: Session, cluster: Live) -> None:
     """`cluster` is what `identify` gave for this session."""
+    with turn_of(job.plan.steps):
+        _apply(job, session, cluster)
+
+
+def _apply(job: Job, session: Session, cluster: Live) -> None:
     name, wanted = job.plan.key.name, Wanted.just(job.cluster, job.plan.declaration)
     live = read_objects(session, wanted, cluster)
     (now,) = plan_objects(live, wanted)

@@ -2,10 +2,13 @@
 
 import threading
 from collections import defaultdict
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
 
 from hbase_tables.cluster.session import Rejected, Session
 from hbase_tables.model.phoenix import Catalog
-from hbase_tables.plan.phoenix.steps import CreateIndex, SqlStep
+from hbase_tables.plan.phoenix.steps import CreateIndex, CreateSchema, SqlStep
+from hbase_tables.plan.steps import Step
 from hbase_tables.render.statements import Statement
 
 # A statement means the same on every cluster, whatever defaults the shell's hbase-site.xml has.
@@ -23,17 +26,23 @@ _PROPERTIES = {
     "phoenix.schema.change.delay": "200",
 }
 _turns: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+_schemas = threading.Lock()
+
+
+def turn_of(steps: Iterable[Step]) -> AbstractContextManager[object]:
+    """A table's views change one at a time: HBase takes one snapshot of it at once, and Phoenix one DDL."""
+    table = next((step.turn for step in steps if isinstance(step, SqlStep) and step.turn), None)
+    return _turns[table] if table else nullcontext()
 
 
 def run_sql(session: Session, statement: Statement, catalog: Catalog) -> None:
     step = statement.step
-    assert isinstance(step, SqlStep)
     properties = _PROPERTIES | {
         # This lets a first connection create the SYSTEM tables, and would let any other upgrade them.
         "phoenix.autoupgrade.enabled": str(catalog.bare).lower(),
         "phoenix.query.timeoutMs": str(session.cluster.timeout * 1000),
     }
-    with _turns[step.turn] if step.turn else threading.Lock():
+    with _schemas if isinstance(step, CreateSchema) else nullcontext():
         try:
             session.run("sql", statement.text, properties=properties)
         except Rejected as rejected:

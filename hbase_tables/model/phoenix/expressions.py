@@ -11,7 +11,7 @@ from typing import Any
 
 from hbase_tables.keys.phoenix_types import BASES, epoch_nanoseconds
 from hbase_tables.model.phoenix.names import ColumnName
-from hbase_tables.model.phoenix.tokens import Cursor, SqlError
+from hbase_tables.model.phoenix.tokens import Cursor, SqlError, tokenize
 from hbase_tables.problems import BadValue
 
 MAX_NESTING = 32
@@ -49,6 +49,11 @@ class Expression:
     @property
     def columns(self) -> list[ColumnName]:
         return list(_columns(self.tree))
+
+    @property
+    def strings(self) -> list[str]:
+        """The values of its text literals."""
+        return [token.value for token in tokenize(self.text) if token.kind == "string"]
 
     def resolved(self, resolve: Callable[[ColumnName], ColumnName]) -> "Expression":
         return Expression(_mapped(self.tree, resolve), self.text)
@@ -187,7 +192,8 @@ class _Reader:
             cursor.take()
             text = cursor.take().value
             with suppress(ValueError, ArithmeticError):
-                return (token.value, epoch_nanoseconds(text))
+                # The catalog keeps only milliseconds.
+                return (token.value, epoch_nanoseconds(text) // 10**6)
             return (token.value, text)
         family, name = cursor.dotted("a value or a column")
         return ("call", name, *self.listed(")")) if not family and cursor.accept("(") else ColumnName(family, name)

@@ -29,7 +29,11 @@ class Lineage:
     def whole(self) -> bool:
         return self.root.parent is None
 
-    @property
+    @cached_property
+    def key_columns(self) -> set[ColumnName]:
+        return {part.expression.tree for part in self.key}
+
+    @cached_property
     def key(self) -> list[KeyPart]:
         return [KeyPart(part.expression, part.descending) for it in self.relations for part in it.key]
 
@@ -74,8 +78,7 @@ class Lineage:
     def resolved(self, index: Index) -> Index:
         """Each reference has its family. Key columns are in every index, so including one says nothing."""
         key = tuple(KeyPart(part.expression.resolved(self.resolve), part.descending) for part in index.key)
-        own = {part.expression.tree for part in self.key}
-        include = tuple(column for column in map(self.resolve, index.include) if column not in own)
+        include = tuple(column for column in map(self.resolve, index.include) if column not in self.key_columns)
         return replace(index, key=key, include=include)
 
     def full_key(self, index: Index) -> tuple[KeyPart, ...]:

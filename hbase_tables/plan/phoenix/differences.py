@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from hbase_tables.model import secrets
 from hbase_tables.model.attributes import FAMILY_ATTRIBUTES, TABLE_ATTRIBUTES
 from hbase_tables.model.phoenix.options import OPTIONS, SYNCED
 from hbase_tables.model.phoenix.storage import Storage
@@ -37,7 +38,12 @@ class Differences(Comparison):
                     owner, FAMILY_ATTRIBUTES, others | ({key: before} if before else {}), family.attributes
                 )
         self._attributes(target.label, TABLE_ATTRIBUTES, old.attributes, new.attributes)
-        self._settings(target.label, old.settings, new.settings)
+        # A value that no spec has may be somebody's secret.
+        shown = {
+            key: value if value == new.settings.get(key) or secrets.is_harmless(key, value) else secrets.HIDDEN
+            for key, value in old.settings.items()
+        }
+        self._settings(target.label, shown, new.settings)
         self.changes = list(dict.fromkeys(self.changes))
         self.awaits_compaction = list(dict.fromkeys(self.awaits_compaction))
         hazards = (replace(it, path=("indexes",)) if it.path[1:2] == (target.label,) else it for it in self.hazards)

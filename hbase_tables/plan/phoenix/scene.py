@@ -55,7 +55,7 @@ class Scene:
         return Lineage.of(relation, self.live.phoenix.relations)
 
     def turn(self, relation: Relation) -> str:
-        """All views of a table draw their columns' numbers from its counter."""
+        """The table that it is, or is in the end a view of."""
         return str((self.lineage(relation) if relation.name not in self.coming else self.future(relation)).root.name)
 
     def future(self, relation: Relation) -> Lineage:
@@ -64,4 +64,4 @@ class Scene:
     def schema_steps(self, spec: PhoenixSpec) -> tuple[CreateSchema, ...]:
         schema = spec.sql_name.schema
         missing = self.mapping and schema and schema not in self.live.phoenix.schemas
-        return (CreateSchema(schema, turn=f"schema {schema}"),) if missing else ()
+        return (CreateSchema(schema),) if missing else ()

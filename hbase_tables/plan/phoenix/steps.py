@@ -19,7 +19,7 @@ class SqlStep(Step):
     language = "sql"
 
     turn: str = ""
-    """Statements with the same one would get in each other's way, so they are sent one at a time."""
+    """The table that it touches. Objects that share one are applied one at a time."""
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from hbase_tables.spec.entry import Context, Entry
 
 def build_split(table: Relation, entry: Entry, context: Context) -> Split:
     body = entry.body.get("split")
-    if not body or (table.salt_buckets and "split" in getattr(entry, "defaulted", ())):
+    if not body or (table.salt_buckets and "split" in entry.defaulted):
         return Split()
     with context.report.at(entry.at("split")):
         if table.salt_buckets:

@@ -1,0 +1,78 @@
+"""Plans between two specs, with no cluster."""
+
+import pytest
+
+from hbase_tables.plan.assume import assume
+from hbase_tables.problems import errors
+from hbase_tables.render.problems import problems_text
+from hbase_tables.spec.phoenix.describe import describe_relation, describe_sequence
+from tests.phoenix.cases import specs, table
+from tests.support.specs import commands, offline_plan, wanted
+
+
+def between(folder, old, new):
+    return offline_plan(folder, *({"phoenix": {"t": it["{t}"]}} for it in (old, new)))
+
+
+@pytest.mark.parametrize("side", ["old", "new"])
+def test_a_described_catalog_needs_nothing(tmp_path, side):
+    declared = specs("T_", lambda case: getattr(case, side))
+    live = assume(wanted(tmp_path, declared))
+    described = {str(name): describe_relation(it, live) for name, it in live.phoenix.relations.items()}
+    described |= {str(name): describe_sequence(it) for name, it in live.phoenix.sequences.items()}
+    plan = offline_plan(tmp_path, declared, {"phoenix": described})
+    assert (len(plan.objects), commands(plan), errors(plan.problems)) == (len(described), [], [])
+
+
+def test_a_ttl_is_one_statement_and_one_approval_for_all_families_and_indexes(tmp_path):
+    shape = {"indexes": {"i": {"key": "price"}, "l": {"key": "sale", "local": True}}, "salt_buckets": 4}
+    plan = between(tmp_path, table("m.x DATE", ttl="90d", **shape), table("m.x DATE", ttl="7d", **shape))
+    assert commands(plan)[1:] == ['ALTER TABLE "T" SET TTL=604800']
+    assert [hazard.approval for hazard in plan.objects[0].hazards] == ["ttl 90d -> 7d"]
+    assert plan.objects[0].reopens == 8
+
+
+def test_what_is_ignored_stays_as_it_is(tmp_path):
+    old = table("x DATE", ttl="1d", store_nulls=True, versions=3, indexes={"i": {"key": "x"}, "j": {"key": "sale"}})
+    new = table(ignore=["ttl", "store_nulls", "0.versions", "columns", "indexes.i"], indexes={"j": {"key": "sale"}})
+    assert commands(between(tmp_path, old, new)) == []
+
+
+def test_an_ignored_index_that_would_go_with_a_column_needs_its_own_approval(tmp_path):
+    plan = between(tmp_path, table("x DATE", indexes={"i": {"key": "x"}}), table(ignore=["indexes"]))
+    assert [hazard.approval for hazard in plan.objects[0].hazards] == ["drop index I", "drop column X"]
+
+
+def test_a_table_of_only_key_columns_gets_the_rest_of_its_attributes_from_the_shell(tmp_path):
+    new = "phoenix: {t: {columns: [k VARCHAR PRIMARY KEY], cache_data_on_write: true}}"
+    plan = offline_plan(tmp_path, "phoenix: {s: {sequence: {}}}", new)
+    assert commands(plan)[1:] == ["alter 'T', {NAME => '0', CACHE_DATA_ON_WRITE => true}"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        (table(immutable_rows=True), table(), "Its columns share one cell"),
+        (
+            table(immutable_rows=True),
+            table("x DATE NOT NULL", immutable_rows=True),
+            "cannot add the column X as NOT NULL",
+        ),
+        (table(), table(default_column_family="d"), "cannot change default_column_family in place"),
+        (table(), table("x VARCHAR", primary_key="id, n, x"), "cannot change the primary key"),
+        (table(), {"{t}": {"view_of": "u"}}, "from a table to a view of U"),
+        ({"{t}": {"view_of": "u"}}, {"{t}": {"view_of": "u", "where": "a = 1"}}, "from all rows to a = 1"),
+    ],
+)
+def test_a_change_that_cannot_be_made_in_place_has_no_steps(tmp_path, old, new, words):
+    plan = between(tmp_path, old, new)
+    assert words in problems_text(errors(plan.problems))
+    assert commands(plan) == []
+
+
+def test_a_view_under_another_name_than_its_hbase_table_is_told_the_name(tmp_path):
+    tables = "tables: {staff: {families: [info]}}\n"
+    plan = offline_plan(tmp_path, tables, tables + "phoenix: {v: {view_of: staff, columns: [k VARCHAR PRIMARY KEY]}}")
+    assert "Call this entry staff." in problems_text(plan.problems)
+    new = tables + "phoenix: {staff: {view_of: staff, columns: [k VARCHAR PRIMARY KEY, info.a VARCHAR]}}"
+    assert "the table staff has no family INFO" in problems_text(offline_plan(tmp_path, tables, new).problems)
