@@ -39,7 +39,7 @@ class Specs:
     """False once a file or a cluster could not be read: what seems undefined may be defined there."""
 
     @classmethod
-    def from_folder(cls, path: Path, report: Report) -> "Specs":
+    def from_folder(cls, path: Path, report: Report, *, may_be_empty: bool = False) -> "Specs":
         specs = cls(Folder.around(path), report)
         for name in specs.folder.spec_files(path):
             read = False
@@ -49,7 +49,7 @@ class Specs:
                     specs._add(document, file)
                 read = True
             specs.whole &= read
-        return specs._finish(f"{path} declares nothing")
+        return specs._finish("" if may_be_empty else f"{path} declares nothing")
 
     @classmethod
     def from_python(cls, data: Mapping[str, Any], project: Path, report: Report) -> "Specs":
@@ -124,7 +124,7 @@ class Specs:
         if len(self.clusters) > limits.CLUSTERS:
             raise Failure(f"the specs have over {limits.CLUSTERS} clusters", "Divide the project.")
         definitions = [definition for section in self.definitions.values() for definition in section]
-        if not definitions:
+        if not definitions and emptiness:
             # Pulumi would take a program that declares nothing as an order to forget everything.
             self.report.refuse_errors()
             raise Failure(emptiness, "Add a .yaml file with `tables`, `phoenix`, `namespaces` or `site`.")

@@ -1,0 +1,122 @@
+"""Write specs for what exists already: a live cluster, or scripts, DDL and site files.
+
+  hbase-tables import --cluster prod --match 'billing:*'
+  hbase-tables import create-tables.sh schema.sql hbase-site.xml
+
+Nothing that is imported is executed, and no file is overwritten. What cannot be imported
+faithfully is named with its file and line, and the exit status is then 1.
+"""
+
+import argparse
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hbase_tables.cli import options
+from hbase_tables.problems import Refusal, Report, errors
+
+if TYPE_CHECKING:
+    from hbase_tables.importers.findings import Findings
+    from hbase_tables.importers.output import Output
+    from hbase_tables.spec.specs import Specs
+
+_NOUNS = {"namespaces": "namespace", "tables": "table", "phoenix": "Phoenix object", "site": "site file"}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="*", type=Path, metavar="FILE", help="replayed in this order")
+    options.add_specs(parser)
+    options.add_cluster(parser, "read this live cluster")
+    parser.add_argument(
+        "--match", action="append", default=[], metavar="GLOB", help="with --cluster: only these names (repeatable)"
+    )
+    parser.add_argument(
+        "--var",
+        action="append",
+        default=[],
+        type=_variable,
+        metavar="NAME=VALUE",
+        help="a variable of the scripts' environment, or 1=VALUE for their first argument (repeatable)",
+    )
+    parser.add_argument("--out", type=Path, metavar="DIR", help="where the new files go (default: the folder of specs)")
+
+
+def run(args: argparse.Namespace) -> int:
+    from hbase_tables.importers.declared import declared_keys, declared_variables, leave_declared
+    from hbase_tables.importers.output import Output
+    from hbase_tables.importers.secrets import Vault, without_excerpts
+
+    if bool(args.files) == bool(args.cluster):
+        args.usage_error("give either files or --cluster")
+    if (args.match and args.files) or (args.var and args.cluster):
+        args.usage_error("--match goes with --cluster, and --var with files")
+    out: Path = args.out or args.specs
+    if out.exists() and not out.is_dir():
+        args.usage_error(f"--out takes a folder, but {out} is a file")
+    # Files that are imported to somewhere else have nothing to do with the project.
+    specs = _load(args.specs, bool(args.cluster) or out.resolve().is_relative_to(args.specs.resolve()))
+    declared = declared_keys(specs)
+    try:
+        findings = _from_cluster(specs, args) if args.cluster else _from_files(args)
+    except Refusal as refusal:
+        raise Refusal(without_excerpts(refusal.problems)) from None
+    alone = leave_declared(findings, declared)
+    output = Output(out, findings, Vault(declared_variables(specs))).compose()
+    if not (output.files or alone or errors(findings.report.problems)):
+        findings.report.error(None, "there is nothing to import", "Check --match." if args.match else "")
+    output.save()
+    findings.report.add(*findings.skip_notes())
+    options.show_problems(list(without_excerpts(findings.report.problems)), args)
+    _summarize(output, alone)
+    return options.REFUSED if errors(findings.report.problems) else options.FINE
+
+
+def _variable(text: str) -> tuple[str, str]:
+    if not (found := re.fullmatch(r"([A-Za-z_][A-Za-z0-9_]*|[1-9][0-9]?)=(.*)", text, re.DOTALL)):
+        raise argparse.ArgumentTypeError("write NAME=VALUE")
+    return found[1], found[2]
+
+
+def _load(folder: Path, matters: bool) -> "Specs":
+    from hbase_tables.spec.files import Folder
+    from hbase_tables.spec.specs import Specs
+
+    if not (matters and folder.exists()):
+        return Specs(Folder.around(folder), Report())
+    return Specs.from_folder(folder, Report(), may_be_empty=True)
+
+
+def _from_files(args: argparse.Namespace) -> "Findings":
+    from hbase_tables.importers.files import read_files
+
+    return read_files(args.files, dict(args.var))
+
+
+def _from_cluster(specs: "Specs", args: argparse.Namespace) -> "Findings":
+    from hbase_tables.cluster.phoenix import read_all
+    from hbase_tables.cluster.read import read_cluster
+    from hbase_tables.importers.live import read_live
+    from hbase_tables.model.state import Wanted
+    from hbase_tables.project import Project
+
+    with Project(specs).connect(specs.wanted(args.cluster).cluster, options.progress) as session:
+        # With nothing wanted, no secret of the specs need be set, and no table is waited for.
+        live = read_all(session, read_cluster(session, Wanted(session.cluster), all_regions=True))
+    return read_live(live, args.match)
+
+
+def _summarize(output: "Output", alone: int) -> None:
+    from hbase_tables.render.problems import printable
+
+    def counted(number: int, noun: str) -> str:
+        return f"{number:,} {noun}{'s' * (number != 1)}"
+
+    for name, sections in output.contents.items():
+        print(f"wrote {output.folder / name}: {', '.join(counted(n, _NOUNS[it]) for it, n in sections.items())}")
+    if side_files := len(output.files) - len(output.contents):
+        print(f"wrote {counted(side_files, 'file')} of split points in {output.folder / 'splits'}")
+    if alone:
+        print(f"left alone: {counted(alone, 'object')} with a spec already")
+    if output.vault.places:
+        print("\nSecrets are not in the files. Set these variables for `plan` and `up`:")
+        print(printable("\n".join(f"  {name}: {place}" for name, place in output.vault.places.items())))

@@ -1,0 +1,1 @@
+"""Shell scripts, followed far enough to tell what they would send to `hbase shell` or to Phoenix."""

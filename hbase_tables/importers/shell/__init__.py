@@ -1,0 +1,1 @@
+"""The HBase shell: what its commands would have made of an empty cluster, and what it prints."""

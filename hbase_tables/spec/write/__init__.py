@@ -1,0 +1,1 @@
+"""The model as YAML that reads well, and that loads back as the same model."""

@@ -1,0 +1,75 @@
+"""Imports in this process, and loads what was written with the real loader."""
+
+import contextlib
+import io
+import textwrap
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from hbase_tables.cli.main import main
+from hbase_tables.importers.declared import declared_keys, leave_declared
+from hbase_tables.importers.live import read_live
+from hbase_tables.importers.output import Output
+from hbase_tables.problems import Report
+from hbase_tables.spec.specs import Specs
+
+FILES = Path(__file__).parent / "files"
+
+
+@dataclass
+class Imported:
+    specs: Path
+    status: int
+    said: str
+
+    @cached_property
+    def wanted(self):
+        return loaded(self.specs)
+
+    @property
+    def tables(self):
+        return self.wanted.tables
+
+    @property
+    def written(self):
+        return "".join(path.read_text(encoding="utf-8") for path in sorted(self.specs.rglob("*.*")))
+
+
+def loaded(folder):
+    specs = Specs.from_folder(folder, Report(), may_be_empty=True)
+    wanted = specs.wanted("sandbox")
+    specs.report.refuse_errors()
+    return wanted
+
+
+def run_import(specs, *arguments):
+    said = io.StringIO()
+    specs.mkdir(parents=True, exist_ok=True)
+    with contextlib.redirect_stdout(said), contextlib.redirect_stderr(said):
+        status = main(["import", *map(str, arguments), "--specs", str(specs)])
+    return Imported(specs, status, said.getvalue())
+
+
+def imported(folder, text, name="script.txt", *arguments):
+    """Each call writes into specs of its own."""
+    own = folder / f"import{len(list(folder.glob('import*')))}"
+    own.mkdir()
+    (own / name).write_bytes(text if isinstance(text, bytes) else textwrap.dedent(text).lstrip("\n").encode())
+    return run_import(own / "specs", own / name, *arguments)
+
+
+def import_live(live, specs, *patterns):
+    specs.mkdir(parents=True, exist_ok=True)
+    findings = read_live(live, patterns)
+    leave_declared(findings, declared_keys(Specs.from_folder(specs, Report(), may_be_empty=True)))
+    Output(specs, findings).compose().save()
+    return findings
+
+
+def model(wanted):
+    """What a cluster would hold."""
+    return (
+        {name: dict(it.configuration) for name, it in wanted.namespaces.items()},
+        {name: (it.table, it.split.custom or it.split.points()) for name, it in wanted.tables.items()},
+    )
