@@ -28,12 +28,15 @@ from hbase_tables.importers.shell.script import ShellSession
 from hbase_tables.importers.shell.transcript import read_transcript
 from hbase_tables.importers.site import read_site
 from hbase_tables.importers.syntax import overflow
+from hbase_tables.model import secrets
 from hbase_tables.model.names import DEFAULT_NAMESPACE
 from hbase_tables.model.source import Source, text_at
 from hbase_tables.model.table import NamespaceSpec, TableSpec
 from hbase_tables.problems import BadValue, Position, Refusal, Report, SourceFile
 from hbase_tables.spec.files import Folder, read_text
 
+_COLOUR = re.compile("\x1b\\[[0-9;]{0,20}m")
+"""In the log of a terminal."""
 _MAKES_TABLES = re.compile(rf"{CREATE.pattern}|(?i:create_?table|\bcreate\s+table\b)")
 
 
@@ -62,6 +65,7 @@ class _Reader:
         self.commands: Commands | None = None
 
     def file(self, file: SourceFile) -> None:
+        file = replace(file, text=_COLOUR.sub("", file.text))
         passage = Passage.whole(file)
         self.replay.budget = self.catalog.budget = Budget()
         self.commands = None
@@ -143,6 +147,10 @@ class _Reader:
 
     def finish(self) -> Findings:
         findings, replay = self.findings, self.replay
+        maps = [*replay.namespaces.values(), *(draft.values for draft in replay.tables.values())]
+        for family in (family for draft in replay.tables.values() for family in draft.families.values()):
+            maps += [family.values, family.configuration]
+        findings.variables = {name for each in maps for value in each.values() for name in secrets.variables(value)}
         for name, configuration in replay.namespaces.items():
             if configuration or name != DEFAULT_NAMESPACE:
                 description = replay.namespace_descriptions.get(name, "")

@@ -25,6 +25,8 @@ class Findings:
     family_descriptions: dict[str, dict[str, str]] = field(default_factory=dict)
     phoenix: dict[str, Entry] = field(default_factory=dict)
     sites: dict[str, SiteSpec] = field(default_factory=dict)
+    variables: set[str] = field(default_factory=set)
+    """Those of the environment that scripts take values from."""
     skipped: dict[tuple[str, str], dict[int, Position]] = field(default_factory=lambda: defaultdict(dict))
 
     def warn(self, at: Position | None, message: str, remedy: str = "") -> None:

@@ -47,7 +47,9 @@ def kind_of(text: str, hint: str) -> Kind:
         return Kind.XML
     if not shebang and is_transcript(text):
         return Kind.TRANSCRIPT
-    code = [line for line in text.split("\n") if not line.lstrip().startswith(("#", "--", "/*", "*"))]
+    code = [
+        line.partition(" # ")[0] for line in text.split("\n") if not line.lstrip().startswith(("#", "--", "/*", "*"))
+    ]
     calls = [line for line in code if _CALLS_A_CLIENT.search(line) and not COMMAND_LINE.fullmatch(line)]
     is_script = bool(shebang) or hint in ("sh", "bash", "zsh", "ksh")
     if any(is_script or re.search(r"\||<|shell +[^-\s]", line) for line in calls if not starts_statement(line)):

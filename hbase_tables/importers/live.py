@@ -6,13 +6,14 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from hbase_tables.importers.findings import Entry, Findings
+from hbase_tables.importers.phoenix.entries import relation_body
 from hbase_tables.keys.split import Split
 from hbase_tables.model.attributes import SELF_ADDED
 from hbase_tables.model.names import DEFAULT_NAMESPACE, namespace_of
 from hbase_tables.model.phoenix.names import Name
 from hbase_tables.model.state import Live
 from hbase_tables.model.table import LiveTable, NamespaceSpec, TableSpec
-from hbase_tables.spec.phoenix.describe import describe_relation, describe_sequence
+from hbase_tables.spec.phoenix.describe import describe_sequence
 
 _SYSTEM = re.compile(r"(hbase|SYSTEM)(:.*)?|SYSTEM\..*|(.*:)?_(LOCAL_)?IDX_.*")
 
@@ -40,7 +41,7 @@ def read_live(live: Live, patterns: Sequence[str]) -> Findings:
         if relation.unmanaged:
             findings.leave_out(None, str(sql_name), f"a spec cannot declare {relation.unmanaged}")
             continue
-        findings.phoenix[str(sql_name)] = Entry(describe_relation(relation, live))
+        findings.phoenix[str(sql_name)] = Entry(relation_body(relation, live))
         for index in (index for index in relation.indexes.values() if index.unmanaged):
             findings.warn(None, f"the index {index.name} is left as it is: a spec cannot declare {index.unmanaged}")
     for sql_name, sequence in sorted(live.phoenix.sequences.items()):

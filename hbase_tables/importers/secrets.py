@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
+from hbase_tables.importers.limits import Unreadable
 from hbase_tables.model import secrets, site
 from hbase_tables.model.table import Table
-from hbase_tables.problems import Problem, SourceFile
+from hbase_tables.problems import BadValue, Problem, SourceFile
 
 _IN_URL = re.compile(r"://[^/\s:@]*:[^\s@]{1,200}@")
 _ASSIGNED = re.compile(r"(?<![\w.-])([\w.-]+)['\"]?\s*(?:[=:]|\bis\b)\s*\S")
@@ -21,6 +23,17 @@ def mentions_secret(text: str) -> bool:
 
 def is_secret(key: str, value: str) -> bool:
     return site.is_secret(key, value) or mentions_secret(value)
+
+
+@contextmanager
+def discreetly(key: str) -> Iterator[None]:
+    """An error about the value of a sensitive key could quote it."""
+    try:
+        yield
+    except BadValue:
+        if not _is_sensitive(key):
+            raise
+        raise Unreadable(f"the value of {key[:200]} cannot be read", "Put it in quotes.") from None
 
 
 def _is_sensitive(text: str) -> bool:

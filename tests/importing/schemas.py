@@ -60,7 +60,7 @@ def escaped(text):
 
 
 def spelled(keys):
-    return {"keys": [show_key(key).replace("{", "\\x7B") for key in keys]}
+    return {"keys": [show_key(key).replace("{", "\\x7B").replace(",", "\\x2C") for key in keys]}
 
 
 free_forms = st.dictionaries(names.map(escaped), values.map(escaped), max_size=2)

@@ -4,8 +4,13 @@ import re
 
 import pytest
 
+from hbase_tables.plan.assume import EMPTY, assume
+from hbase_tables.plan.planner import plan
 from tests.importing.support import imported
+from tests.importing.test_round_trips import from_data
 from tests.importing.test_scripts import line_of
+from tests.phoenix import cases
+from tests.support.specs import commands
 
 GOOD = "CREATE TABLE good (id VARCHAR PRIMARY KEY, a INTEGER);\n"
 LAST = "CREATE SEQUENCE s;\n"
@@ -26,6 +31,7 @@ LAST = "CREATE SEQUENCE s;\n"
         ("CREATE TABLE t (id VARCHAR PRIMARY KEY) TRANSACTIONAL=true;", "cannot be declared"),
         ("CREATE TABLE t (id VARCHAR PRIMARY KEY) SALT_BUCKETS=2 SPLIT ON ('a');", "salted table"),
         ("CREATE VIEW v AS SELECT * FROM good TTL=5;", "cannot give a view TTL"),
+        ("CREATE TABLE t (id VARCHAR PRIMARY KEY) \"password\" 'hunter2';", "the value of password cannot be read"),
         ("ALTER TABLE t ADD b DATE;", "nothing before this creates T"),
     ],
 )
@@ -80,3 +86,17 @@ def test_statements_are_replayed_in_order(tmp_path):
         9,
         False,
     )
+
+
+@pytest.mark.parametrize("source", ["old", "new", "ddl"])
+def test_every_case_comes_back_from_render_and_from_ddl_written_by_hand(tmp_path, source):
+    wanted = from_data(cases.specs("T_", lambda case: case.old if source == "old" else case.new))
+    wanted = wanted.where(lambda it: not it.dropped)
+    by_hand = [statement for case in cases.CASES for statement in case.filled(case.ddl, "T_")]
+    result = imported(tmp_path, ";\n".join(by_hand if source == "ddl" else commands(plan(EMPTY, wanted))).encode())
+    assert (result.status, "warning" in result.said) == (0, False), result.said
+    assert commands(plan(assume(wanted), result.wanted)) == commands(plan(assume(result.wanted), wanted)) == []
+    assert {name: it.split.points() for name, it in result.wanted.phoenix.items()} == {
+        name: it.split.points() for name, it in wanted.phoenix.items()
+    }
+    assert ("split: {keys: [-5, 1000]}" in result.written) == (source != "old")

@@ -5,12 +5,17 @@ import os
 import shutil
 import subprocess
 import textwrap
+from contextlib import suppress
 
+import pytest
 from hypothesis import HealthCheck, Phase, given, settings
 
+from hbase_tables.problems import errors
 from tests.hbase.cases import CASES, approvals_to_create
 from tests.importing import schemas
 from tests.importing.support import FILES, imported, run_import
+from tests.phoenix import cases as phoenix_cases
+from tests.phoenix import jdbc
 from tests.support.cli import hbase_tables
 from tests.support.specs import commands, write_specs
 
@@ -87,44 +92,47 @@ def test_shell_scripts_and_markdown(hbase, t, tmp_path):
     witness.run(f"drop_namespace '{real}aquarium'", f"drop_namespace '{twin}aquarium'")
 
 
-def catalog(witness, prefix):
-    columns = (
-        "TABLE_NAME, COLUMN_NAME, COLUMN_FAMILY, TABLE_TYPE, DATA_TYPE, COLUMN_SIZE, NULLABLE, KEY_SEQ, SORT_ORDER, "
-        "IS_ROW_TIMESTAMP, COLUMN_DEF, SALT_BUCKETS, IMMUTABLE_ROWS, DEFAULT_COLUMN_FAMILY_NAME, ENCODING_SCHEME, "
-        "IMMUTABLE_STORAGE_SCHEME, VIEW_STATEMENT, INDEX_TYPE, INDEX_STATE"
-    )
-    rows = witness.sql(f"SELECT {columns} FROM SYSTEM.CATALOG WHERE UPPER(TABLE_NAME) LIKE '{prefix.upper()}%'")
-    rows += witness.sql(
-        f'SELECT SEQUENCE_NAME, START_WITH, INCREMENT_BY, CACHE_SIZE FROM SYSTEM."SEQUENCE" '
-        f"WHERE SEQUENCE_NAME LIKE '{prefix.upper()}%'"
-    )
-    return sorted(str(row).replace(prefix, "").replace(prefix.upper(), "") for row in rows)
+@pytest.fixture
+def phoenix(hbase, t):
+    yield
+    jdbc.drop_everything(hbase.witness, t)
 
 
-def test_phoenix_ddl_and_the_live_objects_that_it_made(hbase, t, tmp_path):
+def test_phoenix_ddl(hbase, t, phoenix, tmp_path):
     witness, real, twin = hbase.witness, f"{t}r_", f"{t}i_"
-    try:
-        witness.run(f"create '{real}pet-log', 'd'", f"create '{twin}pet-log', 'd'")
-        for statement in copy("clinic.sql", tmp_path / "real", real).read_text().split(";\n")[:-1]:
-            witness.sql(statement)
-        up(hbase, run_import(tmp_path / "specs", copy("clinic.sql", tmp_path / "twin", twin)))
-        assert catalog(witness, twin) == catalog(witness, real) != []
-        found, expected = (
-            json.dumps(tables(witness, it), default=bytes.hex).replace(it.upper(), "") for it in (twin, real)
-        )
-        assert json.loads(found) == json.loads(expected)
+    witness.run(f"create '{real}pet-log', 'd'", f"create '{twin}pet-log', 'd'")
+    for statement in copy("clinic.sql", tmp_path / "real", real).read_text().split(";\n")[:-1]:
+        if "ADD IF NOT EXISTS" in statement or "pet-log" in statement:
+            # Against a newer master, the driver times out once after it has changed a table's families.
+            with suppress(AssertionError):
+                jdbc.by_hand(witness, [statement])
+        jdbc.by_hand(witness, [statement])
+    up(hbase, run_import(tmp_path / "specs", copy("clinic.sql", tmp_path / "twin", twin)))
+    assert jdbc.catalog(witness, twin.upper()) == jdbc.catalog(witness, real.upper()) != []
+    found, expected = (
+        json.dumps(tables(witness, it), default=bytes.hex).replace(it.upper(), "") for it in (twin, real)
+    )
+    assert json.loads(found) == json.loads(expected)
+    query = 'SELECT START_WITH, CACHE_SIZE FROM SYSTEM."SEQUENCE" WHERE SEQUENCE_NAME = ?'
+    assert [witness.sql(query, f"{it.upper()}S") for it in (twin, real)] == [[["5", "20"]]] * 2
 
-        result = run_import(
-            tmp_path / "live/specs", "--cluster", "sandbox", "--match", f"{real}*", "--match", f"{real.upper()}*"
-        )
-        assert (result.status, len(result.wanted.phoenix), list(result.tables)) == (0, 8, [f"{real}pet-log"])
-        assert commands(hbase.plan(result.specs)) == []
-    finally:
-        for prefix in (real, twin):
-            witness.sql(f'DROP VIEW IF EXISTS "{prefix}pet-log"')
-            witness.sql(f"DROP SEQUENCE IF EXISTS {prefix}S")
-            for name in ("VISIT", "VET", "READING", "SLIP", "WARD"):
-                witness.sql(f"DROP TABLE IF EXISTS {prefix}{name} CASCADE")
+    result = import_matching(tmp_path / "live/specs", real)
+    assert (result.status, len(result.wanted.phoenix), list(result.tables)) == (0, 8, [f"{real}pet-log"])
+    assert commands(hbase.plan(result.specs)) == []
+
+
+def import_matching(specs, prefix):
+    return run_import(specs, "--cluster", "sandbox", "--match", f"{prefix}*", "--match", f"{prefix.upper()}*")
+
+
+def test_live_phoenix_objects_import_to_an_empty_plan_beside_other_defaults(hbase, t, phoenix, tmp_path):
+    jdbc.by_hand(hbase.witness, *(case.filled(case.ddl, t.upper()) for case in phoenix_cases.CASES))
+    declared = phoenix_cases.specs(t.upper(), lambda case: case.new)["phoenix"]
+    result = import_matching(write_specs(tmp_path, {"defaults": {"phoenix": {"ttl": "1d"}}}), t)
+    assert (result.status, result.tables) == (0, {}), result.said
+    assert set(result.wanted.phoenix) == {name.upper() for name, body in declared.items() if "dropped" not in body}
+    plan = hbase.plan(result.specs)
+    assert (commands(plan), errors(plan.problems)) == ([], [])
 
 
 def test_a_live_cluster_imports_to_an_empty_plan_beside_other_defaults(hbase, t, tmp_path):

@@ -166,6 +166,21 @@ def test_comments_become_descriptions_unless_they_are_code_rulers_or_licences(tm
             ["a", "b"],
         ),
         ("#!/bin/sh\ncreate 'a', 'd'", (), ["a"]),
+        ("hbase:001:0> create \x1b[31m'a'\x1b[0m, 'd'\nCreated table a", (), ["a"]),
+        ("su - hbase <<A\nhbase shell <<B\ncreate 'a', 'd'\nquit\nB\nA", (), ["a"]),
+        ("<<!\nhbase shell <<E\ncreate 'b', 'd'\nE\n!\nhbase shell << EOF\ncreate 'a', 'd';\nEOF", (), ["a"]),
+        ("docker exec -i \"${BOX}\" hbase shell << 'E' 2>/dev/null\ncreate 'a',\n 'd'\nE", (), ["a"]),
+        ("f() { echo \"create '${T:-a}', 'd'\" | hbase shell; }\nT=b f\nf", (), ["a", "b"]),
+        ("run() { echo \"$1\" | $HBASE_CMD shell -n; }\nrun \"create 'a', 'd'\" || exit 1", (), ["a"]),
+        ("R=$(hbase shell <<E\ncreate 'a', 'd'\nE\n)\necho \"$R\" | grep -q ERROR && exit 1", (), ["a"]),
+        (
+            "C=\"create 'a', 'd'\n\"\nC+=\"create 'b', 'd'\"\necho \"Run $C\"\nhbase shell <<< \"$C\"",
+            (),
+            ["a", "b"],
+        ),
+        ("hbase shell <<E\nif !exists('a')\n  create 'a', 'd'\nend\nbegin\n drop 'b'\nrescue\nend\nE", (), ["a"]),
+        ("until echo status | hbase shell -n; do sleep 1; done\necho \"create 'a', 'd'\" | hbase shell", (), ["a"]),
+        ("include Java\nrequire 'time'\ncreate 'a', 'd' unless list.include?('a')", (), ["a"]),
     ],
 )
 def test_statements_are_found_wherever_a_shell_script_has_them(tmp_path, script, arguments, names):
@@ -248,13 +263,14 @@ def test_no_file_and_no_message_has_a_secret(tmp_path):
           METADATA => {'api.token' =>
             'hunter2'}, 'TLL' => 1}, CONFIGURATION => {'url' => 'jdbc://me:hunter2@db', 'db.password' => '$DB_PASSWORD'}
         alter 'a', 'coprocessor' => '|a.B||secret=hunter2'
-        create_namespace 'n', {'api.token' => 'hunter2b'}
+        create_namespace 'n', {'api.token' => 'hunter2b', 'db.password' => 'hunter2c'}
+        create 'c', 'd', METADATA => {'password' => hunter2}
         create 'b', 'd', METADATA => {'password' => 'hunter2}
     """
     result = imported(tmp_path, heredoc(statements))
     assert "hunter2" not in result.written + result.said
     names = set(re.findall(r"env: (\w+)", result.written))
-    assert names == {"API_TOKEN", "A_API_TOKEN", "HBASE_URL", "DB_PASSWORD", "HBASE_SECRET"}
+    assert names == {"API_TOKEN", "A_API_TOKEN", "N_DB_PASSWORD", "HBASE_URL", "DB_PASSWORD", "HBASE_SECRET"}
     assert all(name in result.said for name in names - {"DB_PASSWORD"})
     assert list(result.tables) == ["a"]
 

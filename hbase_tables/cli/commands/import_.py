@@ -61,7 +61,7 @@ def run(args: argparse.Namespace) -> int:
     except Refusal as refusal:
         raise Refusal(without_excerpts(refusal.problems)) from None
     alone = leave_declared(findings, declared)
-    output = Output(out, findings, Vault(declared_variables(specs))).compose()
+    output = Output(out, findings, Vault(declared_variables(specs) | findings.variables)).compose()
     if not (output.files or alone or errors(findings.report.problems)):
         findings.report.error(None, "there is nothing to import", "Check --match." if args.match else "")
     output.save()

@@ -21,6 +21,8 @@ from hbase_tables.importers.syntax import Syntax, first_error, overflow, parts
 _SEQUENCES = ("program", "compound_statement", "do_group", "else_clause", "variable_assignments", "subshell")
 _REMOTE = ("ssh", "su", "sudo", "bash", "sh", "eval", "docker", "kubectl", "runuser")
 _TEST_PARTS = ("unary_expression", "binary_expression", "parenthesized_expression")
+_CONCERNS_US = re.compile(r"(?i)create|alter|drop|hbase|shell|sql|\(\)|function|<<")
+_LONE_HEREDOC = re.compile(r"""(?m)^<<-? ?['"]?[\w!]+['"]?[ \t]*$""")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\[[^]]*\])?(\+?)=")
 
 
@@ -43,7 +45,8 @@ def run_script(script: Script, passage: Passage) -> None:
 
 def _follow(script: Script, passage: Passage) -> Result:
     script.replay.budget.repeat(10 + (len(passage.text) >> 4))
-    syntax = Syntax("bash", passage)
+    # The grammar needs a command before a heredoc. One without is a comment.
+    syntax = Syntax("bash", passage.rewritten(_LONE_HEREDOC.sub(r":\g<0>", passage.text)))
     if syntax.root.is_error:
         _report_syntax(script, syntax, syntax.root)
     return _Walker(script, syntax).run(syntax.root)
@@ -78,8 +81,12 @@ class _Walker:
             self.budget.descend()
             self.budget.repeat(6)
             if node.has_error and node.type not in _SEQUENCES and not _only_heredocs_have_errors(node):
-                _report_syntax(self.script, self.syntax, node)
-                self._source(node)
+                text = self._source(node).text
+                self.variables.forget(re.findall(r"\b([A-Za-z_]\w*+)\+?=", text))
+                # The grammar also trips over some sound scripts, so parts that do not concern us may pass.
+                calls = self.script.functions.keys() & set(re.findall(r"\w+", text))
+                if node.is_error or calls or _CONCERNS_US.search(text):
+                    _report_syntax(self.script, self.syntax, node)
                 return Result()
             handler = getattr(self, f"_on_{node.type}", None)
             result: Result = handler(node) if handler else self._sequence(parts(node))
@@ -327,7 +334,10 @@ class _Walker:
     def _on_command(self, node: Node) -> Result:
         named = [*node.children_by_field_name("name"), *node.children_by_field_name("argument")]
         words, redirects = self._fields(named), [it for it in parts(node) if it.type.endswith("_redirect")]
-        return self._redirect(redirects, partial(self._call, words, node)) if redirects else self._call(words, node)
+        work: Callable[[], Result] = partial(self._call, words, node)
+        if settings := [it for it in parts(node) if it.type == "variable_assignment"]:
+            work = partial(self.script.subshell, lambda: [self._sequence(settings), self._call(words, node)][-1])
+        return self._redirect(redirects, work) if redirects else work()
 
     def _call(self, words: list[Word], node: Node) -> Result:
         script, at = self.script, self.syntax.at(node)
@@ -348,6 +358,9 @@ class _Walker:
             return Result()
         if name in _REMOTE and arguments and re.search(r"\||<<", arguments[-1]) and "shell" in arguments[-1]:
             return script.subshell(partial(_follow, script, Passage.of_pieces(at.file, words[-1])))
+        if name in _REMOTE and script.stdin and "shell" not in " ".join(arguments) and "shell" in text_of(script.stdin):
+            remote = Passage.of_pieces(at.file, script.stdin)
+            return script.captured(partial(script.subshell, partial(_follow, script, remote)), None)
         result = script.commands.run(words, script.stdin, at) if words else Result(True)
         script.output += result.output
         return Result(result.holds)

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from hbase_tables.importers.secrets import discreetly
 from hbase_tables.model.attributes import FAMILY_ATTRIBUTES, TABLE_ATTRIBUTES
 from hbase_tables.model.phoenix.options import KNOWN_TO_PHOENIX, OPTIONS, SYNCED
 from hbase_tables.model.phoenix.tokens import Cursor, SqlError
@@ -32,19 +33,28 @@ class Option(NamedTuple):
 
 def read_options(cursor: Cursor) -> list[Option]:
     options: list[Option] = []
-    while not (cursor.done or cursor.sees("SPLIT", "ON") or cursor.sees("CASCADE")):
-        if options and not cursor.accept(","):
-            raise cursor.unexpected("a comma")
+    while not _ends(cursor):
         offset, (family, key) = cursor.peek().start, cursor.dotted("an option")
-        cursor.expect("=")
-        sign = "-" * cursor.accept("-")
-        if cursor.peek().kind not in ("word", "quoted", "string", "number"):
-            raise cursor.unexpected("a value")
-        token = cursor.take()
-        value = token.value.lower() if token.kind == "word" and token.value in ("TRUE", "FALSE") else token.value
+        with discreetly(key):
+            value = _value(cursor)
+            if not (_ends(cursor) or cursor.accept(",")):
+                raise cursor.unexpected("a comma")
         if _OFF.get(key) != value.upper():
-            options.append(Option(family, key, sign + value, offset))
+            options.append(Option(family, key, value, offset))
     return options
+
+
+def _ends(cursor: Cursor) -> bool:
+    return cursor.done or cursor.sees("SPLIT", "ON") or cursor.sees("CASCADE")
+
+
+def _value(cursor: Cursor) -> str:
+    cursor.expect("=")
+    sign = "-" * cursor.accept("-")
+    if cursor.peek().kind not in ("word", "quoted", "string", "number"):
+        raise cursor.unexpected("a value")
+    token = cursor.take()
+    return sign + (token.value.lower() if token.kind == "word" and token.value in ("TRUE", "FALSE") else token.value)
 
 
 def phoenix_options(options: list[Option]) -> dict[str, str]:

@@ -26,6 +26,7 @@ from hbase_tables.importers.ruby.values import (
     to_s,
     truthy,
 )
+from hbase_tables.importers.secrets import discreetly
 from hbase_tables.importers.syntax import Syntax, parts
 from hbase_tables.problems import BadValue
 
@@ -180,7 +181,9 @@ class Evaluator:
                 raise BadValue("syntax error: only the last hash can do without braces", "Put braces around each.")
             key = scalar(self._field(node, "key"))
             key = Symbol(key) if node.children[1].type == ":" else key
-            result[key], result.places[key] = self._field(node, "value"), partial(self.syntax.at, node.children[0])
+            with discreetly(to_s(key)):
+                result[key] = self._field(node, "value")
+            result.places[key] = partial(self.syntax.at, node.children[0])
         return result
 
     def _on_range(self, node: Node) -> Range:

@@ -2,7 +2,7 @@
 
 import re
 
-SILENT = frozenset({"puts", "print", "p", "sleep"})
+SILENT = frozenset({"puts", "print", "p", "sleep", "require", "include", "import", "java_import"})
 """Ruby's own, with no effect on a cluster."""
 
 _COMMAND = re.compile(
