@@ -55,6 +55,10 @@ class KeySpace:
 
     def shares(self, points: Sequence[bytes]) -> list[Share]:
         """For each of the regions that sorted `points` make."""
+        longest = max(map(len, (b"", *points, *(self.bounds or ()))))
+        if longest < len(self.alphabets):
+            # No point looks further into the key.
+            return KeySpace(self.alphabets[:longest], bounds=self.bounds).shares(points)
         low, high = 0, math.prod(map(len, self.alphabets))
         if self.bounds:
             low, high = self._rank(self.bounds[0])[0], self._rank(self.bounds[1])[0] + 1
