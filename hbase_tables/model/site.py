@@ -35,6 +35,7 @@ class SiteSpec(Declaration):
     places: Mapping[str, Position] = field(default_factory=dict, compare=False, repr=False)
     """Where each key got its value."""
     duplicates: tuple[Duplicate, ...] = field(default=(), compare=False, repr=False)
+    not_quite_final: Mapping[str, Position] = field(default_factory=dict, compare=False, repr=False)
 
     @property
     def is_client(self) -> bool:

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from hbase_tables.bundled import TEMPLATES
 from hbase_tables.problems import Failure
 from hbase_tables.render.templates import render_template
 from hbase_tables.sandbox import tools
@@ -30,6 +31,7 @@ SERVERS = {
 SHELL = SERVERS["2.4"]
 # It runs on the jars of the shell.
 QUERY_SERVER = ("org.apache.phoenix:phoenix-queryserver:6.0.0",)
+_TRUST_STORE = "trust.jks"
 
 
 def fetch(artifacts: tuple[str, ...]) -> Path:
@@ -61,10 +63,26 @@ def classes(folder: Path) -> set[str]:
     return names
 
 
+def _write_trust_store(folder: Path) -> bool:
+    """A Java that we installed does not know the authorities that this machine trusts, such as a proxy's."""
+    import ssl
+
+    java, authorities = tools.find(tools.JAVA), ssl.get_default_verify_paths().cafile
+    if not (authorities and java.is_relative_to(tools.cache_folder())):
+        return False
+    command: list[str | Path] = [java, TEMPLATES / "sandbox" / "Trust.java", authorities, folder / _TRUST_STORE]
+    try:
+        return subprocess.run(command, capture_output=True, timeout=120).returncode == 0
+    except subprocess.TimeoutExpired:
+        return False
+
+
 def _run_maven(folder: Path) -> None:
     log = folder / "maven.log"
     goal = ["dependency:copy-dependencies", "-DincludeScope=runtime", "-DoutputDirectory=partial"]
     environment = tools.java_environment()
+    if _write_trust_store(folder):
+        environment["MAVEN_OPTS"] = f"-Djavax.net.ssl.trustStore={_TRUST_STORE} {environment.get('MAVEN_OPTS', '')}"
     with (
         log.open("w") as output,
         subprocess.Popen(
@@ -85,8 +103,11 @@ def _run_maven(folder: Path) -> None:
         else:
             maven.kill()
     if maven.returncode:
-        complaints = [line for line in log.read_text(errors="replace").splitlines() if "ERROR" in line]
+        # For a plugin that it cannot download, Maven gives the cause only as a warning.
+        lines = log.read_text(errors="replace").splitlines()
+        causes = [line.strip() for line in lines if "Could not transfer" in line][:1]
+        complaints = list(dict.fromkeys([*causes, *(line for line in lines if "ERROR" in line)]))
         raise Failure(
-            "Maven could not fetch the jars:\n" + "\n".join(complaints[:3]),
+            "Maven could not fetch the jars:\n" + "\n".join(complaints[:2]),
             f"Check the network and Maven's settings.xml. The whole log is {log}.",
         )

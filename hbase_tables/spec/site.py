@@ -97,6 +97,7 @@ class _Builder:
             install_withheld=entry.withheld,
             places={**parent.places, **base.places, **own_places},
             duplicates=tuple(base.duplicates),
+            not_quite_final=base.not_quite_final,
             **common | {"silenced": common["silenced"] | parent.silenced},
         )
 

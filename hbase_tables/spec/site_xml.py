@@ -27,6 +27,8 @@ class SiteXml:
     places: dict[str, Position] = field(default_factory=dict)
     """They hold no text, so that no message quotes a line with a password."""
     duplicates: list[Duplicate] = field(default_factory=list)
+    not_quite_final: dict[str, Position] = field(default_factory=dict)
+    """Keys whose <final> is meant to be true, but is not the very word that Hadoop takes."""
 
     def put(self, key: str, value: str, final: bool, at: Position) -> None:
         earlier = self.places.get(key)
@@ -47,7 +49,10 @@ def read_site_xml(file: SourceFile, include: Include | None = None) -> SiteXml:
         # Java's trim, which leaves a no-break space alone.
         if not (key := fields.get("name", "").strip(" \t\r\n")):
             raise Failure("this property has no name", "Add its <name>, or delete it.", element.at)
-        site.put(key, fields.get("value", ""), fields.get("final") == "true", element.at)
+        final = fields.get("final", "")
+        site.put(key, fields.get("value", ""), final == "true", element.at)
+        if final != "true" and final.strip().lower() in ("true", "yes", "1"):
+            site.not_quite_final[key] = element.at
     return site
 
 
@@ -85,6 +90,8 @@ class _Reader:
         from defusedxml import DefusedXmlException
         from defusedxml.ElementTree import DefusedXMLParser, ParseError
 
+        if not file.text.strip():
+            raise Failure("the file is empty", "A site file has at least <configuration/>.", Position(file, 1))
         _check_encoding(file)
         builder = _Builder(self, SourceFile(file.name))
         parser: Any = DefusedXMLParser(target=builder)

@@ -13,7 +13,7 @@ BAD = {
     "invalid XML: mismatched tag": conf("<property><name>a</name><value>1</property>"),
     "that & is written &amp;": conf(prop("a", "x&y")),
     "Nothing may come before": '\n<?xml version="1.0"?><configuration/>',
-    "no element found": "",
+    "the file is empty": "",
     "XML entities are not expanded": '<!DOCTYPE c [<!ENTITY e "x">]>' + conf(prop("a", "&e;")),
     "entities are not": '<!DOCTYPE c [<!ENTITY e SYSTEM "more.xml">]>' + conf(prop("a", "&e;")),
     "the root element is <project>": "<project/>",

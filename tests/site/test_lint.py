@@ -90,11 +90,12 @@ def test_findings_in_a_base(tmp_path):
         prop("hbase.quota.enabled", "yes"),
         prop("hbase.snapshot.enabled", "TRUE"),
         prop("hbase.hstore.compaction.max", " -1\n"),
+        prop("b", "1", "<final>TRUE</final>"),
     )
     found = findings(tmp_path, write_base(tmp_path, base), "sandbox")
     assert [(problem.at.place[:2], problem.rule) for problem in found] == [
         (("specs/vendor/site.xml", line), "site/duplicate-key" if line == 2 else "site/unreadable-value")
-        for line in (2, 4, 5, 6)
+        for line in (2, 4, 5, 6, 10)
     ]
     assert "Write 10737418240" in found[1].remedy
 

@@ -55,6 +55,10 @@ def check(wanted: Wanted) -> Iterator[Problem]:
         for it in site.duplicates:
             message = f"{it.key} is set twice, and the one at {it.used} counts"
             yield from found_at(DUPLICATE, site, it.ignored, message, "Delete this one.")
+        for key, at in site.not_quite_final.items():
+            if key in site.properties and key not in site.final:
+                message = f"{key} is not final, as Hadoop takes only <final>true</final>"
+                yield from found_at(UNREADABLE, site, at, message, "Write it so, or list the key under `final`.")
     servers = [site for site in wanted.sites.values() if not site.is_client]
     if server := server_site(wanted.sites):
         yield from _heap(server)
