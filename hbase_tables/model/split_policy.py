@@ -107,8 +107,13 @@ class SplitPolicy:
         return "; ".join(parts)
 
 
-def effective_policy(table: Table, site: Mapping[str, str], version: str | None = None) -> SplitPolicy:
-    """`site` is what the region servers read, and `version` is like "2.6"."""
+def effective_policy(
+    table: Table, site: Mapping[str, str], version: str | None = None, *, by_hand: bool = False
+) -> SplitPolicy:
+    """`site` is what the region servers read, and `version` is like "2.6".
+
+    A point that is given `by_hand` is cut by a restriction, but not by a prefix policy.
+    """
 
     def setting(key: str, read: Callable[[str], T], attribute: str = "") -> Setting[T]:
         if attribute in table.attributes:
@@ -130,7 +135,7 @@ def effective_policy(table: Table, site: Mapping[str, str], version: str | None 
         (_PREFIX, attributes.PREFIX_LENGTH, lengths),
         (_DELIMITED, attributes.DELIMITER, delimiters),
     ):
-        if name.value == policy:
+        if name.value == policy and not by_hand:
             found.append(Setting(table.settings.get(key, ""), Origin.TABLE, key))
     numbers = [Setting(length, it.origin, it.key) for it in lengths if (length := java_integer(it.value) or 0) > 0]
     return SplitPolicy(

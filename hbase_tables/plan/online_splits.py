@@ -32,7 +32,7 @@ def obstacles(spec: TableSpec, table: Table, site: Mapping[str, str]) -> Iterato
         at = spec.source.at("split", "enforce")
         return Problem(f"enforce cannot work on {spec.name}: {cause}", at, remedy, "split/enforce")
 
-    policy = effective_policy(table, site)
+    policy = effective_policy(table, site, by_hand=True)
     normalized = table.attributes.get("NORMALIZATION_ENABLED") or site.get(SITE_NORMALIZATION, "").strip()
     if policy.never:
         cause = policy.name.value if policy.enabled else "split_enabled: false"

@@ -100,6 +100,7 @@ def free_port() -> int:
 
 def _complaints(log: str) -> list[str]:
     """The first errors, as the later ones only follow from them."""
-    lines = [line[:600] for line in log.splitlines() if line.strip() and not line[0].isspace()]
+    # A message may go on in lines that start with a space. Stack frames start with a tab.
+    lines = [" ".join(line.split())[:800] for line in re.split(r"\n(?! )", log) if line.strip() and line[0] != "\t"]
     errors = [line for line in lines if re.search(r" ERROR |^(Caused by: )?[\w.$]+(Exception|Error)\b", line)]
     return list(dict.fromkeys(errors))[:_MOST_LINES] or lines[-_MOST_LINES:]

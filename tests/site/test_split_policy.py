@@ -77,3 +77,13 @@ def test_the_last_size_holds_for_any_number_of_regions(name, initial, most):
     site = {site_keys.SPLIT_POLICY: name, site_keys.INITIAL_SIZE: str(initial), site_keys.MAX_FILESIZE: str(most)}
     found = effective_policy(Table(), site)
     assert {found.threshold(regions) for regions in range(len(found.sizes), 120)} == {most}
+
+
+def test_only_a_restriction_cuts_a_point_that_is_given_by_hand(hbase, t):
+    policies = {"policy": {"name": PREFIX, "prefix_length": 2}, "restriction": {"prefix_length": 2}}
+    planned = hbase.up({"tables": {t + name: {"families": ["d"], "split_policy": it} for name, it in policies.items()}})
+    code = "admin.splitRegionAsync(admin.getRegions(table_name(input))[0].getRegionName, 'abcd'.to_java_bytes).get; 1"
+    for spec, point in zip((it.declaration for it in planned.objects), (b"abcd", b"ab"), strict=True):
+        hbase.witness.ruby(code, spec.name)
+        assert hbase.witness.boundaries(spec.name) == [point]
+        assert effective_policy(spec.table, {}, by_hand=True).cut(b"abcd") == point

@@ -43,6 +43,8 @@ NO_SERVER = Rule(
 )
 RULES = (MISSPELT, RETIRED, DUPLICATE, UNREADABLE, EMPTY, PLAIN_SECRET, HEAP, NO_SERVER)
 
+_OTHER_HEAP_KEYS = {"hfile.block.cache.memory.size", "hbase.regionserver.free.heap.min.memory.size"}
+
 
 def check(wanted: Wanted) -> Iterator[Problem]:
     seen: set[tuple[str, Position]] = set()
@@ -117,7 +119,7 @@ def _heap(site: SiteSpec) -> list[Problem]:
     shares = [java_float(site.properties.get(key) or SITE_KEYS[key].default or "") for key in keys]
     # HBase adds whole percents.
     percents = [int(round(100 * share, 3)) for share in shares if share is not None]
-    if len(percents) < 2 or sum(percents) <= 80 or "hfile.block.cache.memory.size" in site.in_force:
+    if len(percents) < 2 or sum(percents) <= 80 or site.in_force.keys() & _OTHER_HEAP_KEYS:
         return []
     at = next(site.places[key] for key in keys if key in site.in_force)
     message = f"{MEMSTORES} and {BLOCK_CACHE} add up to {sum(percents)}% of the heap, so region servers would not start"
