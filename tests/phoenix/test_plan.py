@@ -76,3 +76,11 @@ def test_a_view_under_another_name_than_its_hbase_table_is_told_the_name(tmp_pat
     assert "Call this entry staff." in problems_text(plan.problems)
     new = tables + "phoenix: {staff: {view_of: staff, columns: [k VARCHAR PRIMARY KEY, info.a VARCHAR]}}"
     assert "the table staff has no family INFO" in problems_text(offline_plan(tmp_path, tables, new).problems)
+
+
+def test_offline_a_view_may_be_of_something_that_the_specs_do_not_declare(tmp_path):
+    views = "phoenix: {v: {view_of: theirs}, raw: {view_of: raw, columns: [k VARCHAR PRIMARY KEY]}}"
+    plan = offline_plan(tmp_path, "tables: {a: {families: [d]}}", views)
+    assert (len(commands(plan)), errors(plan.problems)) == (2, [])
+    dropping = offline_plan(tmp_path, views, "phoenix: {v: {dropped: true}}")
+    assert [command.split(",")[0] for command in commands(dropping)] == ["snapshot 'THEIRS'", 'DROP VIEW "V"']

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from hbase_tables.cluster.phoenix.rows import Cells, Row
 from hbase_tables.keys.phoenix_types import BASES, DataType
 from hbase_tables.model.phoenix.expressions import Expression
-from hbase_tables.model.phoenix.names import ColumnName, Name
+from hbase_tables.model.phoenix.names import ColumnName, Name, view_index_table
 from hbase_tables.model.phoenix.objects import ACTIVE, BUILDING, Column, Index, KeyPart, Relation, Sequence
 from hbase_tables.model.phoenix.options import OF_MAPPED_VIEWS, ONE_CELL, OPTIONS, SCHEME, SINGLE_CELL
 from hbase_tables.model.values import BOOLEAN, TEXT
@@ -78,7 +78,8 @@ class Records(dict[Name, Record]):
         stored = (
             it for it in self.values() if it.kind in ("u", "i", "s") and it.header.unsigned("INDEX_TYPE") != _LOCAL
         )
-        return frozenset(record.physical for record in stored)
+        of_views = (view_index_table(it.physical) for it in self.values() if it.kind in ("u", "v"))
+        return frozenset([*(record.physical for record in stored), *of_views])
 
     def relations(self) -> dict[Name, Relation]:
         return {name: self._relation(record) for name, record in self.items() if record.kind in ("u", "v")}

@@ -40,7 +40,7 @@ def _created(lineage: Lineage, mapping: bool) -> Relation:
     physical = (root.parent or root.name).physical(mapping)
 
     def created(index: Index) -> Index:
-        own = physical if index.local else view_index_table(physical) if relation.is_view else None
+        own = physical if index.local else view_index_table(physical) if relation.parent else None
         return replace(
             lineage.resolved(index),
             key=lineage.full_key(index),

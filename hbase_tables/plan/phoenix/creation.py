@@ -1,6 +1,6 @@
 """Plans a new table or view, with its indexes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from hbase_tables.model.phoenix import PhoenixSpec
@@ -57,7 +57,7 @@ def view_problems(spec: PhoenixSpec, view: Relation, scene: Scene) -> Iterator[P
     """What a view needs of the table under it."""
     at = spec.source.at("view_of")
     if view.parent:
-        if view.parent not in scene.coming:
+        if view.parent not in scene.coming and (not scene.offline or _namesake(view, scene.wanted.tables)):
             yield Problem(f"there is no Phoenix table or view {view.parent}", at, _likely_parent(view, scene))
         return
     physical = spec.sql_name.physical(scene.mapping)
@@ -66,10 +66,10 @@ def view_problems(spec: PhoenixSpec, view: Relation, scene: Scene) -> Iterator[P
         state = "on" if scene.mapping else "off"
         remedy = "Only under namespace mapping does it reach a namespace, and only without it a name with a dot."
         yield Problem(f"with namespace mapping {state}, Phoenix cannot map the table {view.physical}", at, remedy)
-    elif not (table := declared or live) or (declared and declared.dropped):
+    elif not (declared or live or scene.offline) or (declared and declared.dropped):
         remedy = "Declare it under `tables`, or correct the name: its letter case counts."
         yield Problem(f"there is no HBase table {physical} to make a view of", at, remedy)
-    else:
+    elif table := declared or live:
         for family in view.families():
             if family not in table.table.families and any(it.name.family == family for it in view.columns):
                 close = nearest(family, table.table.families) or next(iter(table.table.families))
@@ -81,6 +81,11 @@ def _likely_parent(view: Relation, scene: Scene) -> str:
     parent = str(view.parent).replace('"', "")
     if close := nearest(parent, map(str, scene.coming), cutoff=0.8):
         return f"Did you mean {close}?"
-    if close := nearest(parent, [*scene.wanted.tables, *scene.live.tables], cutoff=1):
+    if close := _namesake(view, [*scene.wanted.tables, *scene.live.tables]):
         return f"A view of the HBase table {close} has that table's name. Call this entry {close}."
     return "Declare it under `phoenix`."
+
+
+def _namesake(view: Relation, tables: Iterable[str]) -> str | None:
+    parent = str(view.parent).replace('"', "").upper()
+    return next((name for name in tables if name.upper() == parent), None)

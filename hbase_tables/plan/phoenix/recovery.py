@@ -24,7 +24,7 @@ def rows_snapshot(hazards: Sequence[Hazard], lineage: Lineage, scene: Scene, dro
     for snapshot in _snapshots(hazards, relation.physical, relation, scene, dropped and not relation.is_view):
         (clone,) = snapshot.recovery
         assert isinstance(clone, CloneSnapshot)
-        steps: list[Step] = [clone, _creation(_over(clone.table, lineage))]
+        steps: list[Step] = [clone, *([_creation(_over(clone.table, lineage))] if lineage.whole else [])]
         if dropped:
             steps += [_creation(relation)] if relation.is_view else []
             steps += [_index(it, lineage) for it in relation.indexes.values() if not it.unmanaged]
@@ -44,7 +44,7 @@ def _snapshots(
 ) -> tuple[Snapshot, ...]:
     declared = scene.wanted.tables.get(table)
     # An HBase table that is dropped in this run goes before its view, and has a snapshot of its own.
-    if table not in scene.live.tables or (declared and declared.dropped):
+    if not (table in scene.live.tables or scene.offline) or (declared and declared.dropped):
         return ()
     return snapshot_before(hazards, table, scene.live, scene.wanted.cluster, dropped=dropped, owner=str(owner.name))
 

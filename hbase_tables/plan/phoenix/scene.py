@@ -23,6 +23,11 @@ class Scene:
         found = self.live.phoenix.namespace_mapping
         return bool(self.wanted.cluster.namespace_mapping if found is None else found)
 
+    @property
+    def offline(self) -> bool:
+        """No cluster was read, so what the specs do not declare may still be there."""
+        return not self.live.cluster_id
+
     @cached_property
     def known_code(self) -> set[Code]:
         return code_of(it.table for it in self.live.tables.values())
@@ -56,7 +61,8 @@ class Scene:
 
     def turn(self, relation: Relation) -> str:
         """The table that it is, or is in the end a view of."""
-        return str((self.lineage(relation) if relation.name not in self.coming else self.future(relation)).root.name)
+        root = (self.future(relation) if relation.name in self.coming else self.lineage(relation)).root
+        return str(root.parent or root.name)
 
     def future(self, relation: Relation) -> Lineage:
         return Lineage.of(relation, self.coming)

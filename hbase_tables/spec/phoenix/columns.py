@@ -7,6 +7,7 @@ from hbase_tables.model.phoenix.expressions import Expression
 from hbase_tables.model.phoenix.grammar import ColumnDefinition, read_column, read_key_part
 from hbase_tables.model.phoenix.names import ColumnName
 from hbase_tables.model.phoenix.objects import Column, KeyPart, Relation
+from hbase_tables.model.phoenix.options import DEFAULT_FAMILY
 from hbase_tables.model.phoenix.storage import LOCAL_PREFIX
 from hbase_tables.model.phoenix.tokens import Cursor, SqlError
 from hbase_tables.problems import BadValue, Failure, Position, Refusal, did_you_mean
@@ -32,18 +33,25 @@ def with_columns(relation: Relation, entry: Entry, context: Context) -> Relation
     key = _key(inline or listed, [definition.column.name for definition, _ in definitions])
     columns: dict[ColumnName, Column] = {}
     for definition, at in definitions:
-        with context.report.at(at):
-            column = _placed(definition.column, relation, key)
-            if column.name in columns or (column.name.family and ColumnName("", column.name.name) in key):
-                raise BadValue(f"the column {definition.column.name} is declared twice", "Keep one of them.")
-            columns[column.name] = column
+        column = _placed(definition.column, relation, key)
+        if column.name in columns or (column.name.family and ("", column.name.name) in key):
+            context.report.error(at, f"the column {definition.column.name} is declared twice", "Keep one of them.")
+        columns[column.name] = column
     return replace(relation, columns=tuple(columns.values()), key=tuple(key.values()))
 
 
 def _read_column(cursor: Cursor) -> ColumnDefinition:
     if cursor.sees("CONSTRAINT") or cursor.sees("PRIMARY", "KEY"):
         raise SqlError(cursor.peek().start, "this is not a column", "List the key's columns under primary_key.")
-    return read_column(cursor)
+    start, definition = cursor.peek().start, read_column(cursor)
+    family, name = definition.column.name
+    if "\0" in name or family.startswith(LOCAL_PREFIX):
+        raise SqlError(start, f"a name cannot contain NUL, nor a family's start with {LOCAL_PREFIX}", "Rename it.")
+    try:
+        parse_family_name(family or DEFAULT_FAMILY)
+    except BadValue as bad:
+        raise SqlError(start, str(bad), bad.remedy) from None
+    return definition
 
 
 def _key(parts: list[tuple[KeyPart, Position]], declared: list[ColumnName]) -> dict[ColumnName, KeyPart]:
@@ -68,12 +76,9 @@ def _key(parts: list[tuple[KeyPart, Position]], declared: list[ColumnName]) -> d
 
 
 def _placed(column: Column, relation: Relation, key: dict[ColumnName, KeyPart]) -> Column:
-    if "\0" in column.name.name:
-        raise BadValue("a name cannot contain NUL")
     if column.name in key:
         # Phoenix makes a key of one column NOT NULL, whatever it says.
         return replace(column, nullable=column.nullable and len(key) > 1)
-    family = column.name.family or ("" if relation.parent else relation.default_family)
-    if family.startswith(LOCAL_PREFIX):
-        raise BadValue(f"families that start with {LOCAL_PREFIX} belong to local indexes", "Rename it.")
-    return replace(column, name=ColumnName(family and parse_family_name(family), column.name.name))
+    if column.name.family or relation.parent:
+        return column
+    return Column(ColumnName(relation.default_family, column.name.name), column.type, column.nullable, column.default)

@@ -1,8 +1,8 @@
 """Reads the values that are SQL, and reports each mistake at its own line and column."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from typing import TypeVar
+from functools import lru_cache
+from typing import Any, TypeVar
 
 from hbase_tables.model.phoenix.tokens import Cursor, SqlError, tokenize
 from hbase_tables.model.source import Text, text_at
@@ -35,18 +35,26 @@ def read_many(texts: Sequence[Text], read: Callable[[Cursor], T], context: Conte
     failed = False
     for line in (line for text in texts for line in _lines(_within_limit(text))):
         try:
-            cursor = Cursor(_without_comment(line))
-            cursor.accept(",")
-            while not cursor.done:
-                first = cursor.peek()
-                items.append((read(cursor), _pointing(line, first.start, first.end - first.start)))
-                if not (cursor.accept(",") or cursor.done):
-                    remedy = "Separate items by commas, or give each a line of its own in a block that starts with |."
-                    raise cursor.unexpected("a comma or the end of the line", remedy)
+            items += [(item, _pointing(line, *span)) for item, span in _items(str(line), read)]
         except SqlError as error:
             context.report.error(_pointing(line, error.offset), str(error), error.remedy)
             failed = True
     return None if failed else items
+
+
+# Tables share many of their lines, and each cluster reads them again.
+@lru_cache(maxsize=1 << 16)
+def _items(line: str, read: Callable[[Cursor], Any]) -> list[tuple[Any, tuple[int, int]]]:
+    """Each with the offset and the width of its first token."""
+    cursor, items = Cursor(_without_comment(line)), []
+    cursor.accept(",")
+    while not cursor.done:
+        first = cursor.peek()
+        items.append((read(cursor), (first.start, first.end - first.start)))
+        if not (cursor.accept(",") or cursor.done):
+            remedy = "Separate items by commas, or give each a line of its own in a block that starts with |."
+            raise cursor.unexpected("a comma or the end of the line", remedy)
+    return items
 
 
 def _within_limit(text: Text) -> Text:
@@ -80,7 +88,9 @@ def _without_comment(line: str) -> str:
 
 def _pointing(text: Text, offset: int, width: int = 1) -> Position:
     at = text.at
-    with suppress(IndexError):
-        if at.line and (start := at.file.lines[at.line - 1].find(text, at.column - 1, at.column + len(text))) >= 0:
+    if 0 < at.line <= len(at.file.lines):
+        # The value may follow a quote, or differ from what was typed.
+        start = at.file.lines[at.line - 1].find(text, at.column - 1, at.column + len(text))
+        if start >= 0:
             return Position(at.file, at.line, start + offset + 1, width)
     return at
