@@ -49,8 +49,8 @@ _CAUSES = (
         "Put the servers' version of the jar on the shell's class path.",
     ),
     (
-        r"ERROR 201[01] ",
-        "Phoenix's SYSTEM tables are older than the shell's Phoenix jar, or are being upgraded. We never upgrade "
+        r"Upgrade(Required|InProgress)Exception",
+        "Phoenix's SYSTEM tables are older than the shell's Phoenix jar, or are being made or upgraded. We never upgrade "
         "them: connect once with sqlline.py, or use the older jar.",
     ),
     (

@@ -25,6 +25,8 @@ SEQUENCE_COLUMNS = ("START_WITH", "INCREMENT_BY", "CACHE_SIZE", "MIN_VALUE", "MA
 _INDEX, _PHYSICAL, _PARENT = 1, 2, 3
 _LOCAL, _UNCOVERED = 2, 3
 _ARRAY = 3000
+_QUALIFIER_OFFSETS = {1: 0x80, 2: 0x8000}
+"""By width. Wider ones are stored as they are."""
 _TYPES = {base.code: name for name, base in BASES.items()}
 _STATES = {"a": ACTIVE, "b": BUILDING, "i": "inactive", "x": "disabled", "c": "disabled"} | {
     "p": "pending active",
@@ -156,7 +158,7 @@ def _column(row: Row, encoded: bool) -> Column | None:
         DataType(base, length, scale, array, cells.number("ARRAY_SIZE")),
         cells.number("NULLABLE") != 0,
         Expression.stored(default) if default else None,
-        (int.from_bytes(qualifier) ^ 1 << 8 * len(qualifier) - 1) % 2**31 if qualifier else None,
+        int.from_bytes(qualifier) ^ _QUALIFIER_OFFSETS.get(len(qualifier), 0) if qualifier else None,
     )
 
 

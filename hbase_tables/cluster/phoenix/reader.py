@@ -17,6 +17,7 @@ from hbase_tables.problems import Failure
 MAPPING = "phoenix.schema.isNamespaceMappingEnabled"
 _SYSTEM_MAPPING = "phoenix.schema.mapSystemTablesToNamespace"
 _PLAIN, _MAPPED = "SYSTEM.CATALOG", "SYSTEM:CATALOG"
+_ITSELF = Name("SYSTEM", "CATALOG")
 _SETTLE = 15
 _SCHEMA = " "
 """The table name in a schema's own row."""
@@ -34,7 +35,7 @@ def read_catalog(session: Session, wanted: Wanted, live: Live, *, whole: bool) -
         records.add(read_rows(session, system, CATALOG_COLUMNS))
     elif system:
         _read_related(session, system, records, wanted)
-    catalog = replace(_catalog(records, system), namespace_mapping=mapping)
+    catalog = replace(_catalog(records), namespace_mapping=mapping)
     specs = wanted.phoenix.values()
     if system and any(spec.sequence or spec.dropped for spec in specs):
         catalog = replace(catalog, sequences=_sequences(session, system))
@@ -52,7 +53,7 @@ def read_all(session: Session, live: Live) -> Live:
     records.add(read_rows(session, system, CATALOG_COLUMNS))
     # Phoenix numbers local indexes and those of views with sequences of its own.
     sequences = {name: it for name, it in _sequences(session, system).items() if not name.name.endswith("_ID_")}
-    catalog = replace(_catalog(records, system), sequences=sequences, namespace_mapping=_enabled(live, MAPPING))
+    catalog = replace(_catalog(records), sequences=sequences, namespace_mapping=_enabled(live, MAPPING))
     return replace(live, phoenix=catalog)
 
 
@@ -60,9 +61,10 @@ def _system(tables: Collection[str]) -> str | None:
     return next((name for name in (_MAPPED, _PLAIN) if name in tables), None)
 
 
-def _catalog(records: Records, system: str | None) -> Catalog:
+def _catalog(records: Records) -> Catalog:
     schemas = frozenset(name.schema for name in records if name.name == _SCHEMA)
-    return Catalog(records.relations(), schemas=schemas, held=records.held(), bare=not system)
+    # A first connection that was cut short leaves the HBase table without its own rows.
+    return Catalog(records.relations(), schemas=schemas, held=records.held(), bare=_ITSELF not in records)
 
 
 def _with_owners(session: Session, wanted: Wanted, live: Live) -> Live:
@@ -83,6 +85,7 @@ def _read_related(session: Session, system: str, records: Records, wanted: Wante
     ]
     queue += [Name(spec.sql_name.schema, _SCHEMA) for spec in wanted.phoenix.values() if spec.sql_name.schema]
     own, seen = {spec.sql_name for spec in wanted.phoenix.values()}, set()
+    records.add(read_rows(session, system, ["TABLE_TYPE"], _ITSELF))
     while queue:
         if (name := queue.pop()) and name not in seen:
             seen.add(name)
