@@ -77,7 +77,7 @@ created DATE NOT NULL
 a TINYINT DEFAULT -5
 b SMALLINT DEFAULT 007
 c INTEGER(5) DEFAULT 2 * (3 + 4)
-d BIGINT NULL
+d BIGINT NULL DEFAULT null
 e UNSIGNED_TINYINT
 f UNSIGNED_SMALLINT
 g UNSIGNED_INT
@@ -145,7 +145,7 @@ CASES = [
         ),
         {"{t}": ["disable_wal false -> true"]},
     ),
-    Case("remove options", table(**OPTIONS), table(), (create(),)),
+    Case("remove options", table(**OPTIONS), table(), (create("", "USE_STATS_FOR_PARALLELIZATION=false"),)),
     Case(
         "switch modes",
         table(),

@@ -1,5 +1,7 @@
 """Phoenix as its own driver sees it."""
 
+import re
+
 # The user in the URL gives these statements a connection of their own, without Phoenix's fixed waits. Against a newer
 # master, the first CREATE LOCAL INDEX of a family times out after adding it.
 _BY_HAND = """
@@ -44,9 +46,8 @@ def catalog(witness, prefix):
         f"SELECT {_FACTS} FROM SYSTEM.CATALOG WHERE QUALIFIER_COUNTER IS NULL "
         f"AND (TABLE_SCHEM LIKE '{prefix}%' OR UPPER(TABLE_NAME) LIKE '{prefix}%')"
     )
-    return sorted(
-        " ".join(value or "-" for value in row).replace(prefix, "").replace(prefix.lower(), "") for row in rows
-    )
+    # Phoenix keeps the quotes that a statement had around a name.
+    return sorted(re.sub(f"(?i){prefix}|[\"']", "", " ".join(value or "-" for value in row)) for row in rows)
 
 
 def tables(witness, prefix):

@@ -8,14 +8,13 @@ from tests.support.hbase import on_both_versions
 from tests.support.specs import commands, offline_plan
 
 
-def descriptors(witness, prefix):
-    return {
-        name.replace(prefix, ""): (
-            [[part.replace(prefix, "") for part in line] for line in witness.describe(name)],
-            witness.boundaries(name),
-        )
-        for name in tables(witness, prefix)
-    }
+def facts(witness, prefix):
+    """The catalog's rows, the descriptors and the region boundaries, each as one line without the prefix."""
+    lines = catalog(witness, prefix)
+    for name in tables(witness, prefix):
+        lines += [f"{name} {number} {part}" for number, line in enumerate(witness.describe(name)) for part in line]
+        lines.append(f"{name} {witness.boundaries(name)}")
+    return {line.replace(prefix, "") for line in lines}
 
 
 @on_both_versions
@@ -42,16 +41,18 @@ def test_every_change_ends_as_hand_written_ddl_does(hbase, p, tmp_path):
     assert commands(hbase.up(new)) == []
     assert witness.openings(ours) == openings
 
-    for case in CASES:
-        for query, rows in case.filled(case.queries, ours).items():
-            assert witness.sql(query) == rows, query
-        for query, access in case.filled(case.plans, ours).items():
-            assert access in explain(witness, query), query
+    results = {query: rows for case in CASES for query, rows in case.filled(case.queries, ours).items()}
+    accesses = {query: access for case in CASES for query, access in case.filled(case.plans, ours).items()}
+    wrong = [f"{query}: {found}" for query, rows in results.items() if (found := witness.sql(query)) != rows]
+    wrong += [
+        f"{query}: {found}" for query, access in accesses.items() if access not in (found := explain(witness, query))
+    ]
 
     by_hand(witness, *(case.filled(case.ddl, theirs) for case in CASES))
-    assert catalog(witness, ours) == catalog(witness, theirs)
-    assert descriptors(witness, ours) == descriptors(witness, theirs)
+    made, meant = facts(witness, ours), facts(witness, theirs)
+    wrong += [f"{'ours' if fact in made else 'by hand'}: {fact}" for fact in sorted(made ^ meant)]
 
     adoption = hbase.plan(specs(theirs, lambda case: case.new))
-    assert (commands(adoption), errors(adoption.problems)) == ([], [])
-    assert [note.text for it in adoption.objects for note in it.notes] == []
+    wrong += [*commands(adoption), *(problem.message for problem in errors(adoption.problems))]
+    wrong += [note.text for it in adoption.objects for note in it.notes]
+    assert not wrong, "\n".join(wrong)

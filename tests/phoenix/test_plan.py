@@ -84,3 +84,9 @@ def test_offline_a_view_may_be_of_something_that_the_specs_do_not_declare(tmp_pa
     assert (len(commands(plan)), errors(plan.problems)) == (2, [])
     dropping = offline_plan(tmp_path, views, "phoenix: {v: {dropped: true}}")
     assert [command.split(",")[0] for command in commands(dropping)] == ["snapshot 'THEIRS'", 'DROP VIEW "V"']
+
+
+def test_a_ttl_reaches_the_families_of_an_index_that_phoenix_leaves_out(tmp_path):
+    shape = {"indexes": {"i": {"key": "price", "include": "sale, m.x"}}}
+    plan = between(tmp_path, table("m.x DATE", ttl="1d", **shape), table("m.x DATE", ttl="2d", **shape))
+    assert commands(plan)[1:] == ["alter 'I', {NAME => '0', TTL => 172800}, {NAME => 'M', TTL => 172800}"]

@@ -157,7 +157,7 @@ def _column(row: Row, encoded: bool) -> Column | None:
         ColumnName(row.family, row.column),
         DataType(base, length, scale, array, cells.number("ARRAY_SIZE")),
         cells.number("NULLABLE") != 0,
-        Expression.stored(default) if default else None,
+        Expression.stored(default) if default and default.strip().upper() != "NULL" else None,
         int.from_bytes(qualifier) ^ _QUALIFIER_OFFSETS.get(len(qualifier), 0) if qualifier else None,
     )
 

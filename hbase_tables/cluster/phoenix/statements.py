@@ -46,8 +46,8 @@ def run_sql(session: Session, statement: Statement, catalog: Catalog) -> None:
         try:
             session.run("sql", statement.text, properties=properties)
         except Rejected as rejected:
-            # A newer master adds its own defaults to a local index's family, and the driver then waits in vain for
+            # A newer master adds its own defaults to a family that an index adds, and the driver then waits in vain for
             # the very descriptor that it sent. It has written nothing else yet, and now finds the family in place.
-            if not (isinstance(step, CreateIndex) and step.index.local and "UpdateOrNewTable" in str(rejected)):
+            if not (isinstance(step, CreateIndex) and "UpdateOrNewTable" in str(rejected)):
                 raise
             session.run("sql", statement.text, properties=properties)

@@ -202,7 +202,7 @@ def _references(spec: PhoenixSpec, path: Path, columns: list[ColumnName], lineag
 def _backslashes(spec: PhoenixSpec, path: Path, expression: Expression) -> Iterator[Problem]:
     if any(re.search(r"""\\([nrtbf"'\\]|$)""", text) for text in expression.strings):
         message = f"Phoenix would store {expression.text} without escaping its backslash, and then misread it"
-        yield from BACKSLASH.found(spec, path, message, "Write the backslash as  CHR(92), joined with ||.")
+        yield from BACKSLASH.found(spec, path, message, "Use text without it there.")
 
 
 def _fits(default: Expression, kind: DataType) -> bool:

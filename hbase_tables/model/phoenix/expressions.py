@@ -51,6 +51,10 @@ class Expression:
         return list(_columns(self.tree))
 
     @property
+    def is_null(self) -> bool:
+        return bool(self.tree == ("NULL",))
+
+    @property
     def strings(self) -> list[str]:
         """The values of its text literals."""
         return [token.value for token in tokenize(self.text) if token.kind == "string"]

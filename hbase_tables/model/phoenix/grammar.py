@@ -62,7 +62,7 @@ def read_column(cursor: Cursor) -> ColumnDefinition:
             raise SqlError(start, f"a default is a constant, but this one has the column {default.columns[0]}", remedy)
         nullable = nullable and _read_nullable(cursor)
     key = _read_order(cursor, Expression.of(name)) if cursor.accept("PRIMARY", "KEY") else None
-    return ColumnDefinition(Column(name, kind, nullable, default), key)
+    return ColumnDefinition(Column(name, kind, nullable, None if default and default.is_null else default), key)
 
 
 def read_type(cursor: Cursor) -> DataType:

@@ -23,9 +23,9 @@ def assume_phoenix(live: Live, wanted: Wanted) -> Live:
     for spec in specs:
         if spec.table:
             held |= _tables(spec, relations[spec.sql_name], mapping)
-    for view in relations.values():
-        if view.is_view and view.indexes and view.physical in held:
-            held[view_index_table(view.physical)] = held[view.physical]
+    for it in relations.values():
+        if (it.multi_tenant or (it.is_view and it.indexes)) and it.physical in held:
+            held[view_index_table(it.physical)] = held[it.physical]
     catalog = Catalog(
         relations,
         {spec.sql_name: spec.sequence for spec in specs if spec.sequence},

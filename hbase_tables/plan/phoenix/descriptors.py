@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from hbase_tables.model.attributes import FAMILY_ATTRIBUTES, TABLE_ATTRIBUTES
+from hbase_tables.model.phoenix.names import view_index_table
 from hbase_tables.model.phoenix.objects import Relation
 from hbase_tables.model.phoenix.options import KNOWN_TO_PHOENIX, SYNCED
 from hbase_tables.model.table import Table
@@ -46,7 +47,7 @@ def descriptor_edits(targets: list[Target], old: Relation) -> DescriptorEdits:
             edits.reopens += own.regions
     edits.reopens += own.regions if edits.options else 0
     for other in others:
-        reached = other.label == other.name or len(other.live.table.families) == 1
+        reached = other.name == view_index_table(own.name) or len(other.live.table.families) == 1
         edits.reopens += other.regions if synced else 0
         if rest := _alter(other, _with(other.live.table, synced) if reached else other.live.table):
             edits.after.append(rest)

@@ -10,6 +10,9 @@ from hbase_tables.model.phoenix.options import FIXED, OPTIONS, SCHEME, SINGLE_CE
 from hbase_tables.plan.phoenix.scene import Scene
 from hbase_tables.problems import Problem
 
+_LEFT_ALONE = (SCHEME, "USE_STATS_FOR_PARALLELIZATION")
+"""Where a spec lacks them: Phoenix chooses the first, and cannot unset the second."""
+
 
 def refusal(spec: PhoenixSpec, field: str, what: str, old: object, new: object, remedy: str) -> Problem:
     message = f"{spec.name}: Phoenix cannot change {what} in place, from {old} to {new}"
@@ -17,10 +20,10 @@ def refusal(spec: PhoenixSpec, field: str, what: str, old: object, new: object, 
 
 
 def wanted_options(spec: PhoenixSpec, old: Relation, new: Relation) -> dict[str, str]:
-    """What a view does not say it has from its parent, and Phoenix chooses the storage scheme."""
+    """What a view does not say, it has from its parent."""
     values = {}
     for key, row in OPTIONS.items():
-        theirs = spec.ignores(row.name) or (key not in new.options and (new.is_view or key == SCHEME))
+        theirs = spec.ignores(row.name) or (key not in new.options and (new.is_view or key in _LEFT_ALONE))
         if (value := (old if theirs else new).option(key)) not in (None, row.default):
             values[key] = str(value)
     return values

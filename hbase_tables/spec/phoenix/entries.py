@@ -89,12 +89,13 @@ def _with_relation(spec: PhoenixSpec, relation: Relation, entry: Entry, context:
 
 
 def _fitting(entry: Entry, kind: str, context: Context) -> Entry:
-    """Without the keys that this kind does not take. Those that came from `defaults` are no mistake."""
+    """Without the keys that this kind does not take. `defaults` are for tables, and no mistake elsewhere."""
     for key in entry.body:
         if key not in FIELDS[kind] and key not in entry.defaulted:
             remedy = "Set it on the table." if "view" in kind and key in FIELDS["table"] else "Delete it."
             context.report.error(key.at, f"a {kind} takes no {key}", remedy)
-    return replace(entry, body={key: value for key, value in entry.body.items() if key in FIELDS[kind]})
+    kept = FIELDS[kind] - (set() if kind == "table" else entry.defaulted - {"description", "silence"})
+    return replace(entry, body={key: value for key, value in entry.body.items() if key in kept})
 
 
 def _object_name(text: str) -> Name:
