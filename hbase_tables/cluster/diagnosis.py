@@ -50,8 +50,8 @@ _CAUSES = (
     ),
     (
         r"Upgrade(Required|InProgress)Exception",
-        "Phoenix's SYSTEM tables are older than the shell's Phoenix jar, or are being made or upgraded. We never upgrade "
-        "them: connect once with sqlline.py, or use the older jar.",
+        "Phoenix's SYSTEM tables are older than the shell's Phoenix jar, or are being made or upgraded. We never "
+        "upgrade them: connect once with sqlline.py, or use the older jar.",
     ),
     (
         r"(?i)(Class|Unable to load).*org\.apache\.phoenix\.coprocessor",

@@ -45,7 +45,8 @@ def test_a_mistake_in_a_block_is_reported_at_its_line_and_column(tmp_path):
 
 
 def test_defaults_reach_tables_and_leave_views_and_sequences_alone(tmp_path):
-    defaults = "defaults: {phoenix: {salt_buckets: 4, ttl: 1d, update_cache_frequency: 5, split: {keys: [m]}}, family: {versions: 9}}\n"
+    defaults = "defaults: {phoenix: {salt_buckets: 4, ttl: 1d, update_cache_frequency: 5, split: {keys: [m]}},"
+    defaults += " family: {versions: 9}}\n"
     specs = defaults + entries(f"t: {{{KEYED}}}", "v: {view_of: t}", "s: {sequence: {}}")
     sequence, table, view = sorted(commands(offline_plan(tmp_path, NOTHING, specs)))
     assert table.endswith(")\nSALT_BUCKETS=4, UPDATE_CACHE_FREQUENCY=5, TTL=86400")
