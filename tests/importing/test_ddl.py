@@ -95,7 +95,10 @@ def test_every_case_comes_back_from_render_and_from_ddl_written_by_hand(tmp_path
     by_hand = [statement for case in cases.CASES for statement in case.filled(case.ddl, "T_")]
     result = imported(tmp_path, ";\n".join(by_hand if source == "ddl" else commands(plan(EMPTY, wanted))).encode())
     assert (result.status, "warning" in result.said) == (0, False), result.said
-    assert commands(plan(assume(wanted), result.wanted)) == commands(plan(assume(result.wanted), wanted)) == []
+    assert commands(plan(assume(result.wanted), wanted)) == []
+    # Phoenix cannot unset this option, so the DDL of one case has it although its spec does not.
+    leftover = 'ALTER TABLE "T_REMOVE_OPTIONS" SET USE_STATS_FOR_PARALLELIZATION=false'
+    assert commands(plan(assume(wanted), result.wanted)) == [leftover] * (source == "ddl")
     assert {name: it.split.points() for name, it in result.wanted.phoenix.items()} == {
         name: it.split.points() for name, it in wanted.phoenix.items()
     }

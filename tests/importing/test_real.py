@@ -18,6 +18,7 @@ from tests.phoenix import cases as phoenix_cases
 from tests.phoenix import jdbc
 from tests.support.cli import hbase_tables
 from tests.support.specs import commands, write_specs
+from tests.support.witness import ShellError
 
 
 def copy(name, folder, prefix):
@@ -102,11 +103,14 @@ def test_phoenix_ddl(hbase, t, phoenix, tmp_path):
     witness, real, twin = hbase.witness, f"{t}r_", f"{t}i_"
     witness.run(f"create '{real}pet-log', 'd'", f"create '{twin}pet-log', 'd'")
     for statement in copy("clinic.sql", tmp_path / "real", real).read_text().split(";\n")[:-1]:
-        if "ADD IF NOT EXISTS" in statement or "pet-log" in statement:
-            # Against a newer master, the driver times out once after it has changed a table's families.
+        if "ADD IF NOT EXISTS" in statement:
+            # Against a newer master, the driver times out after it has added a family.
             with suppress(AssertionError):
                 jdbc.by_hand(witness, [statement])
-        jdbc.by_hand(witness, [statement])
+        if "default_column_family" in statement:
+            with pytest.raises(ShellError, match="Default column family not allowed on VIEW"):
+                witness.sql(statement)
+        jdbc.by_hand(witness, [statement.partition("default_column_family")[0]])
     up(hbase, run_import(tmp_path / "specs", copy("clinic.sql", tmp_path / "twin", twin)))
     assert jdbc.catalog(witness, twin.upper()) == jdbc.catalog(witness, real.upper()) != []
     found, expected = (

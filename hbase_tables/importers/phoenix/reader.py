@@ -19,6 +19,7 @@ from hbase_tables.model.phoenix.tokens import Cursor, SqlError
 from hbase_tables.problems import BadValue
 
 T = TypeVar("T")
+_FAMILY = "DEFAULT_COLUMN_FAMILY"
 _SEQUENCE = {"START": "WITH", "INCREMENT": "BY", "MINVALUE": "", "MAXVALUE": "", "CACHE": ""}
 
 
@@ -80,6 +81,10 @@ class Reader:
         cursor.finish("the end of the statement")
         relation = replace(relation, options={"IMMUTABLE_ROWS": "true"} if kind == "IMMUTABLE" else {})
         relation = self._with_columns(self._with_options(relation, options), columns, key)
+        if relation.is_view and _FAMILY in relation.options:
+            relation = replace(relation, options={k: v for k, v in relation.options.items() if k != _FAMILY})
+            message = "Phoenix 5 refuses DEFAULT_COLUMN_FAMILY on a view, so each column is imported with its family"
+            self.catalog.findings.warn(self.statement.at(), message)
         if not relation.is_view:
             relation = replace(relation, options={SCHEME: relation.default_scheme, **relation.options})
         if points and relation.salt_buckets:
@@ -140,7 +145,9 @@ class Reader:
         for option in options if relation.is_view else ():
             # A view of an HBase table never has encoded columns.
             idle = option.key == "COLUMN_ENCODED_BYTES" and option.parsed() == "0"
-            if not idle and (option.family or option.key not in (OF_VIEWS if relation.parent else OF_MAPPED_VIEWS)):
+            if not idle and (
+                option.family or option.key not in (OF_VIEWS if relation.parent else (*OF_MAPPED_VIEWS, _FAMILY))
+            ):
                 raise SqlError(option.offset, f"a spec cannot give a view {option.key}")
         values = {**relation.options, **phoenix_options(options)}
         return replace(
