@@ -90,3 +90,17 @@ def test_a_ttl_reaches_the_families_of_an_index_that_phoenix_leaves_out(tmp_path
     shape = {"indexes": {"i": {"key": "price", "include": "sale, m.x"}}}
     plan = between(tmp_path, table("m.x DATE", ttl="1d", **shape), table("m.x DATE", ttl="2d", **shape))
     assert commands(plan)[1:] == ["alter 'I', {NAME => '0', TTL => 172800}, {NAME => 'M', TTL => 172800}"]
+
+
+def test_a_view_that_phoenix_could_not_serve_is_refused(tmp_path):
+    new = """
+        phoenix:
+          t: {columns: [k VARCHAR PRIMARY KEY, m.a DATE]}
+          v: {view_of: t, columns: [m.b DATE, c DATE]}
+          raw: {view_of: raw, columns: [k VARCHAR PRIMARY KEY]}
+          w: {view_of: '"raw"'}
+    """
+    assert [it.message for it in offline_plan(tmp_path, "tables: {a: {families: [d]}}", new).problems] == [
+        "the table T has no family 0 for the columns of V",
+        'Phoenix cannot make a view of "raw", which is a view of an HBase table',
+    ]

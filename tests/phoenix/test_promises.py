@@ -207,12 +207,11 @@ def test_a_view_reads_an_hbase_table_and_is_no_drift_for_it(hbase, p, t):
         "tables": {f"{t}staff": {"families": ["info"]}},
         "phoenix": {
             f"{t}staff": {"view_of": f"{t}staff", "columns": ["k VARCHAR PRIMARY KEY", '"info"."q" VARCHAR']},
-            f"{p}SOME": {"view_of": f'"{t}staff"', "where": "k > 'a'"},
         },
     }
     hbase.up(specs)
     witness.put(f"{t}staff", "info", [b"a", b"b"])
-    assert witness.sql(f'SELECT k, "q" FROM {p}SOME') == [["b", "v"]]
+    assert witness.sql(f'SELECT k, "q" FROM "{t}staff"') == [["a", "v"], ["b", "v"]]
     assert commands(hbase.plan(specs)) == []
 
     specs["tables"][f"{t}staff"] = {"families": {"info": {"versions": 2}, "more": {}}}

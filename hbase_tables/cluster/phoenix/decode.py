@@ -8,7 +8,7 @@ from hbase_tables.keys.phoenix_types import BASES, DataType
 from hbase_tables.model.phoenix.expressions import Expression
 from hbase_tables.model.phoenix.names import ColumnName, Name, view_index_table
 from hbase_tables.model.phoenix.objects import ACTIVE, BUILDING, Column, Index, KeyPart, Relation, Sequence
-from hbase_tables.model.phoenix.options import OF_MAPPED_VIEWS, ONE_CELL, OPTIONS, SCHEME, SINGLE_CELL
+from hbase_tables.model.phoenix.options import OF_VIEWS, ONE_CELL, OPTIONS, SCHEME, SINGLE_CELL
 from hbase_tables.model.values import BOOLEAN, TEXT
 
 HEADINGS = ("TABLE_TYPE", "IS_NAMESPACE_MAPPED", "PHYSICAL_TABLE_NAME", "INDEX_TYPE", "LINK_TYPE")
@@ -104,7 +104,7 @@ class Records(dict[Name, Record]):
                 KeyPart(Expression.of(ColumnName("", row.column)), _descends(row), row.cells.flag("IS_ROW_TIMESTAMP"))
                 for row in _in_key_order(rows)
             ),
-            {key: value for key, value in _options(header) if not is_view or key in OF_MAPPED_VIEWS},
+            {key: value for key, value in _options(header) if not is_view or key in OF_VIEWS},
             {index.name.name: _index(index, is_view) for index in indexes},
             is_view,
             parent.name if parent else next(iter(record.parents), None),

@@ -1,6 +1,9 @@
 """Sends DDL through the JDBC driver in the shell."""
 
+import itertools
+import re
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
@@ -43,11 +46,23 @@ def run_sql(session: Session, statement: Statement, catalog: Catalog) -> None:
         "phoenix.query.timeoutMs": str(session.cluster.timeout * 1000),
     }
     with _schemas if isinstance(step, CreateSchema) else nullcontext():
-        try:
-            session.run("sql", statement.text, properties=properties)
-        except Rejected as rejected:
-            # A newer master adds its own defaults to a family that an index adds, and the driver then waits in vain for
-            # the very descriptor that it sent. It has written nothing else yet, and now finds the family in place.
-            if not (isinstance(step, CreateIndex) and "UpdateOrNewTable" in str(rejected)):
-                raise
-            session.run("sql", statement.text, properties=properties)
+        for attempt in itertools.count(1):
+            try:
+                session.run("sql", statement.text, properties=properties)
+                return
+            except Rejected as rejected:
+                if attempt >= _attempts(step, str(rejected), catalog):
+                    raise
+            time.sleep(1)
+
+
+def _attempts(step: Step, complaint: str, catalog: Catalog) -> int:
+    """More than one only for failures that come before Phoenix has written to its catalog."""
+    if catalog.bare and re.search("Upgrade(Required|InProgress)Exception", complaint):
+        # Another client is creating the SYSTEM tables too.
+        return 60
+    if isinstance(step, CreateIndex) and "UpdateOrNewTableDescriptor" in complaint:
+        # A newer master adds its own defaults to a family that an index adds, and the driver then waits in vain for
+        # the very descriptor that it sent. The second time, the family is in place.
+        return 2
+    return 1

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from hbase_tables.model.phoenix import PhoenixSpec
+from hbase_tables.model.phoenix.lineage import Lineage
 from hbase_tables.model.phoenix.objects import Relation
 from hbase_tables.plan.phoenix.indexes import building_notes, index_creation, name_clashes
 from hbase_tables.plan.phoenix.options import catalog_options, left_over, storage_options
@@ -59,6 +60,8 @@ def view_problems(spec: PhoenixSpec, view: Relation, scene: Scene) -> Iterator[P
     if view.parent:
         if view.parent not in scene.coming and (not scene.offline or _namesake(view, scene.wanted.tables)):
             yield Problem(f"there is no Phoenix table or view {view.parent}", at, _likely_parent(view, scene))
+        elif (lineage := scene.future(view)).whole:
+            yield from _root_problems(spec, lineage, scene)
         return
     physical = spec.sql_name.physical(scene.mapping)
     declared, live = scene.wanted.tables.get(physical), scene.live.tables.get(physical)
@@ -75,6 +78,20 @@ def view_problems(spec: PhoenixSpec, view: Relation, scene: Scene) -> Iterator[P
                 close = nearest(family, table.table.families) or next(iter(table.table.families))
                 remedy = f'Name each column\'s family, in double quotes to keep its case:  "{close}"."name" VARCHAR'
                 yield Problem(f"the table {physical} has no family {family}", spec.source.at("columns"), remedy)
+
+
+def _root_problems(spec: PhoenixSpec, lineage: Lineage, scene: Scene) -> Iterator[Problem]:
+    root, relations = lineage.root, scene.live.phoenix.relations
+    if root.is_view and spec.sql_name not in relations:
+        message = f"Phoenix cannot make a view of {root.name}, which is a view of an HBase table"
+        yield Problem(message, spec.source.at("view_of"), f"Query {root.name} itself.")
+        return
+    held = scene.live.tables.get(relations[root.name].physical) if root.name in relations else None
+    families = list(dict.fromkeys([*root.families(), *(held.table.families if held else ())]))
+    for family in sorted({column.family for column in lineage.own}.difference(families, [""])):
+        # CREATE VIEW would succeed, and every write to the column would fail.
+        message = f"the table {root.name} has no family {family} for the columns of {spec.name}"
+        yield Problem(message, spec.source.at("columns"), f"Put them in one of its families: {', '.join(families)}.")
 
 
 def _likely_parent(view: Relation, scene: Scene) -> str:

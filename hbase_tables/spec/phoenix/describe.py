@@ -8,7 +8,7 @@ from hbase_tables.model.attributes import FAMILY_ATTRIBUTES, TABLE_ATTRIBUTES, A
 from hbase_tables.model.phoenix.lineage import Lineage
 from hbase_tables.model.phoenix.names import spelled
 from hbase_tables.model.phoenix.objects import BUILDING, SEQUENCE_FIELDS, Index, Relation, Sequence
-from hbase_tables.model.phoenix.options import OF_MAPPED_VIEWS, OF_VIEWS, OPTIONS, SCHEME, SYNCED
+from hbase_tables.model.phoenix.options import OF_VIEWS, OPTIONS, SCHEME, SYNCED
 from hbase_tables.model.phoenix.storage import Storage
 from hbase_tables.model.state import Live
 
@@ -44,7 +44,7 @@ def _options(relation: Relation, lineage: Lineage) -> dict[str, str]:
     if not relation.is_view:
         return {key: it for key, it in relation.options.items() if (key, it) != (SCHEME, relation.default_scheme)}
     parent = lineage.relations[-2] if len(lineage.relations) > 1 else Relation(relation.name)
-    values = {key: relation.option(key) for key in (OF_VIEWS if relation.parent else OF_MAPPED_VIEWS)}
+    values = {key: relation.option(key) for key in OF_VIEWS}
     return {key: value for key, value in values.items() if value is not None and value != parent.option(key)}
 
 

@@ -1,7 +1,7 @@
 """The keys of an entry, and which kind of object takes which."""
 
 from hbase_tables.model.attributes import FAMILY_ATTRIBUTES, TABLE_ATTRIBUTES
-from hbase_tables.model.phoenix.options import OF_MAPPED_VIEWS, OF_VIEWS, OPTIONS, SYNCED
+from hbase_tables.model.phoenix.options import OF_VIEWS, OPTIONS, SYNCED
 from hbase_tables.spec import shapes, splits, tables
 from hbase_tables.spec.shapes import flag, named, record, scalar, scalars
 
@@ -54,11 +54,11 @@ DEFAULTS = record({**_ANY, **_ANY_RELATION, **_OPTIONS, **_STORAGE})
 SHAPE = shapes.declaration({**DEFAULTS["properties"], **_KINDS, **shapes.DROPPED}, shapes.APPROVE)
 
 _EVERY = {*_ANY, *shapes.DROPPED, *shapes.APPROVE}
-_VIEW = {*_EVERY, *_ANY_RELATION, "view_of"}
+_VIEW = {*_EVERY, *_ANY_RELATION, "view_of", *map(str.lower, OF_VIEWS)}
 FIELDS = {
     "table": {*_EVERY, *DEFAULTS["properties"]},
-    "view of a Phoenix table": {*_VIEW, "where", *map(str.lower, OF_VIEWS)},
-    "view of an HBase table": {*_VIEW, *map(str.lower, OF_MAPPED_VIEWS)},
+    "view of a Phoenix table": {*_VIEW, "where"},
+    "view of an HBase table": _VIEW,
     "sequence": {*_EVERY, "sequence"},
 }
 ANY_INDEX = set(_ANY_INDEX)
