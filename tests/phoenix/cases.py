@@ -145,7 +145,12 @@ CASES = [
         ),
         {"{t}": ["disable_wal false -> true"]},
     ),
-    Case("remove options", table(**OPTIONS), table(), (create("", "USE_STATS_FOR_PARALLELIZATION=false"),)),
+    Case(
+        "remove options",
+        table(**OPTIONS),
+        table(),
+        (create("", "USE_STATS_FOR_PARALLELIZATION=false"),),
+    ),
     Case(
         "switch modes",
         table(),

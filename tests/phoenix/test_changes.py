@@ -1,5 +1,7 @@
 """Every case is applied to real Phoenix, and must end equal to what hand-written DDL makes."""
 
+import re
+
 from hbase_tables.plan.steps import Snapshot
 from hbase_tables.problems import errors
 from tests.phoenix.cases import CASES, Case, specs
@@ -14,7 +16,8 @@ def facts(witness, prefix):
     for name in tables(witness, prefix):
         lines += [f"{name} {number} {part}" for number, line in enumerate(witness.describe(name)) for part in line]
         lines.append(f"{name} {witness.boundaries(name)}")
-    return {line.replace(prefix, "") for line in lines}
+    # Coprocessors run in the order of their priorities, whatever their slots.
+    return {re.sub(rf"{prefix}|(?<=coprocessor)\$\d+", "", line) for line in lines}
 
 
 @on_both_versions

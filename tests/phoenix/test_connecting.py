@@ -52,7 +52,7 @@ def test_a_preview_creates_no_system_tables_and_up_creates_schemas(hbase, tmp_pa
                 "where": "a > 9",
                 "indexes": {"big_by_a": {"key": "a DESC", "async": True}},
             },
-            "ids.next": {"sequence": {}},
+            "ids.numbers": {"sequence": {}},
             "raw:events": {"view_of": "raw:events", "columns": ["k VARCHAR PRIMARY KEY", '"d"."q" VARCHAR']},
         },
     }
@@ -62,7 +62,7 @@ def test_a_preview_creates_no_system_tables_and_up_creates_schemas(hbase, tmp_pa
     hbase.up(old)
     assert {"SYSTEM:CATALOG", "APP:ORDERS", "APP:BY_A", "APP:_IDX_ORDERS"} <= set(tables(witness, ""))
     witness.put("raw:events", "d", [b"row"])
-    witness.sql("UPSERT INTO app.orders VALUES ('k', NEXT VALUE FOR ids.next)")
+    witness.sql("UPSERT INTO app.orders VALUES ('k', NEXT VALUE FOR ids.numbers)")
     assert witness.sql('SELECT * FROM "raw"."events"') == [["row", "v"]]
     assert "OVER APP:BY_A" in explain(witness, "SELECT k FROM app.orders WHERE a = 1")
 

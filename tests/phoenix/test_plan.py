@@ -104,3 +104,7 @@ def test_a_view_that_phoenix_could_not_serve_is_refused(tmp_path):
         "the table T has no family 0 for the columns of V",
         'Phoenix cannot make a view of "raw", which is a view of an HBase table',
     ]
+
+
+def test_an_option_that_phoenix_cannot_unset_stays(tmp_path):
+    assert commands(between(tmp_path, table(use_stats_for_parallelization=False), table())) == []
