@@ -19,8 +19,6 @@ _SYSTEM_MAPPING = "phoenix.schema.mapSystemTablesToNamespace"
 _PLAIN, _MAPPED = "SYSTEM.CATALOG", "SYSTEM:CATALOG"
 _ITSELF = Name("SYSTEM", "CATALOG")
 _SETTLE = 15
-_SCHEMA = " "
-"""The table name in a schema's own row."""
 
 
 def read_catalog(session: Session, wanted: Wanted, live: Live, *, whole: bool) -> Live:
@@ -37,6 +35,8 @@ def read_catalog(session: Session, wanted: Wanted, live: Live, *, whole: bool) -
         _read_related(session, system, records, wanted)
     catalog = replace(_catalog(records), namespace_mapping=mapping)
     specs = wanted.phoenix.values()
+    if system and mapping:
+        catalog = replace(catalog, schemas=_schemas(session, system, {spec.sql_name.schema for spec in specs}))
     if system and any(spec.sequence or spec.dropped for spec in specs):
         catalog = replace(catalog, sequences=_sequences(session, system))
     if whole:
@@ -62,9 +62,8 @@ def _system(tables: Collection[str]) -> str | None:
 
 
 def _catalog(records: Records) -> Catalog:
-    schemas = frozenset(name.schema for name in records if name.name == _SCHEMA)
     # A first connection that was cut short leaves the HBase table without its own rows.
-    return Catalog(records.relations(), schemas=schemas, held=records.held(), bare=_ITSELF not in records)
+    return Catalog(records.relations(), held=records.held(), bare=_ITSELF not in records)
 
 
 def _with_owners(session: Session, wanted: Wanted, live: Live) -> Live:
@@ -79,11 +78,10 @@ def _with_owners(session: Session, wanted: Wanted, live: Live) -> Live:
 
 
 def _read_related(session: Session, system: str, records: Records, wanted: Wanted) -> None:
-    """The wanted objects, their schemas, their indexes and what they are views of."""
+    """The wanted objects, their indexes and what they are views of."""
     queue = [
         name for spec in wanted.phoenix.values() for name in (spec.sql_name, spec.relation and spec.relation.parent)
     ]
-    queue += [Name(spec.sql_name.schema, _SCHEMA) for spec in wanted.phoenix.values() if spec.sql_name.schema]
     own, seen = {spec.sql_name for spec in wanted.phoenix.values()}, set()
     records.add(read_rows(session, system, ["TABLE_TYPE"], _ITSELF))
     while queue:
@@ -92,6 +90,11 @@ def _read_related(session: Session, system: str, records: Records, wanted: Wante
             records.add(read_rows(session, system, CATALOG_COLUMNS, name))
             if record := records.get(name):
                 queue += [*record.parents, *(record.indexes if name in own else ())]
+
+
+def _schemas(session: Session, system: str, names: set[str]) -> frozenset[str]:
+    """A schema's row has a space for its table name, and only the empty cell that marks each Phoenix row."""
+    return frozenset(name for name in names if name and any(read_rows(session, system, ["_0"], Name(name, " "))))
 
 
 def _sequences(session: Session, system: str) -> dict[Name, Sequence]:
