@@ -113,11 +113,11 @@ def test_a_codec_that_the_cluster_lacks_stops_at_the_first_table(prod):
 
 @on(Setup("disturbed"))
 def test_regions_that_cannot_open_fail_the_first_table_and_spare_the_rest(prod, hbase):
-    bad = {"hbase.hstore.blockingStoreFiles": "many"}
+    bad = {"hbase.hstore.engine.class": "com.example.Missing"}
     hbase.up({"tables": {prod.t + name: {"families": ["d"]} for name in NAMES[:3]}})
     prod.cluster(timeout="12s")
     output = prod.tables(**{name: {"families": ["d"], "configuration": bad} for name in NAMES[:3]}).up(fails=True)
-    assert "still waiting" in output
+    assert "still waiting" in output, output
     assert "a region may not open" in output
     assert len(prod.sent()) == 1
     hbase.witness.put(prod.t + NAMES[1], "d", ROWS)

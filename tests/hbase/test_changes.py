@@ -41,13 +41,12 @@ def test_every_change_ends_as_a_fresh_table_would(hbase, t, tmp_path):
     assert commands(offline_plan(tmp_path, old, new)) == commands(applied)
     assert commands(hbase.plan(new)) == []
 
-    twins = {f"{name}.twin": case for name, case in tables.items()}
-    hbase.up(specs(twins, lambda case: created(case, case.new)))
-    assert {name: witness.describe(name) for name in tables} == {
-        name: witness.describe(f"{name}.twin") for name in tables
-    }
+    twin_of = {repr(case.new): f"{name}.twin" for name, case in tables.items()}
+    hbase.up({"tables": {twin_of[repr(case.new)]: created(case, case.new) for case in cases}})
     for name, case in tables.items():
-        assert witness.boundaries(name) == witness.boundaries(f"{name}.twin"), name
+        twin = twin_of[repr(case.new)]
+        assert witness.describe(name) == witness.describe(twin), name
+        assert witness.boundaries(name) == witness.boundaries(twin), name
         if "d" in case.old["families"] and not case.old.get("readonly") and "enforce" not in case.name:
             assert witness.keys(name) == [b"row"], name
 
