@@ -6,9 +6,10 @@ from pathlib import Path
 
 from benchmarks import targets
 from benchmarks.bench import Bench, header
+from benchmarks.scaling import scaling
 from hbase_tables.sandbox.server import Sandbox
 
-PARTS = {"offline": targets.offline, "deploy": targets.deploy, "thousand": targets.thousand}
+PARTS = {"offline": targets.offline, "deploy": targets.deploy, "scaling": scaling, "thousand": targets.thousand}
 
 if unknown := set(sys.argv[1:]) - set(PARTS):
     raise SystemExit(f"there is no part {min(unknown)}; choose from {', '.join(PARTS)}")

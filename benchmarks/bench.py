@@ -25,6 +25,11 @@ class Bench:
     peak: int = 0
     """The most memory that one of our Python processes has held, in bytes."""
 
+    @property
+    def output(self) -> str:
+        """Of the last command."""
+        return (self.folder / "last.log").read_text()
+
     def time(self, command: list[str], cwd: Path | None = None, stdin: str = "", runs: int = 1, **env: str) -> float:
         """The median of `runs`, in seconds."""
         environment = {**backend.environment(self.sandbox), **env}
@@ -51,8 +56,7 @@ class Bench:
         return project
 
     def _once(self, command: list[str], cwd: Path, stdin: str, environment: dict[str, str]) -> float:
-        log = self.folder / "last.log"
-        with log.open("w") as output:
+        with (self.folder / "last.log").open("w") as output:
             started = time.perf_counter()
             process = subprocess.Popen(
                 command, cwd=cwd, env=environment, stdin=subprocess.PIPE, stdout=output, stderr=output, text=True
@@ -65,7 +69,7 @@ class Bench:
             seconds = time.perf_counter() - started
             deadline.cancel()
         if process.returncode:
-            raise SystemExit(f"{' '.join(command)} failed:\n{log.read_text()[-3000:]}")
+            raise SystemExit(f"{' '.join(command)} failed:\n{self.output[-3000:]}")
         return seconds
 
     def _watch_memory(self, process: "subprocess.Popen[str]") -> None:

@@ -30,3 +30,24 @@ def creates(prefix: str, count: int, regions: int) -> list[str]:
 
 def alters(prefix: str, count: int) -> list[str]:
     return [f"alter '{prefix}{number:05}', {{NAME => 'd', VERSIONS => 2}}" for number in range(count)]
+
+
+def write_phoenix(project: Path, prefix: str, count: int, columns: int = 10) -> None:
+    lines = ["phoenix:"]
+    for number in range(count):
+        lines += [f"  {prefix}{number:05}:", "    primary_key: id", "    salt_buckets: 4", "    columns: |"]
+        lines += [
+            "      id VARCHAR NOT NULL",
+            *(f"      c{index} DECIMAL({10 + number % 20},2)" for index in range(columns)),
+        ]
+    (project / "specs" / "phoenix.yaml").write_text("\n".join(lines) + "\n")
+
+
+def write_site(project: Path, count: int) -> None:
+    properties = "".join(f"      vendor.setting.n{number}: value {number}\n" for number in range(count))
+    (project / "specs" / "site.yaml").write_text(f"site:\n  server:\n    properties:\n{properties}")
+
+
+def write_sample(path: Path, count: int) -> None:
+    chance = random.Random(count)
+    path.write_text("".join(f"{chance.getrandbits(31):08x}_{number:012}\n" for number in range(count)))

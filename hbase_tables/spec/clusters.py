@@ -30,7 +30,8 @@ SHAPE = record(
             {
                 "version": scalar("The Phoenix version, for offline checks.", ("5.1", "5.2", "5.3")),
                 "namespace_mapping": flag("Whether Phoenix schemas are HBase namespaces."),
-            }
+            },
+            "What offline commands cannot ask the cluster about Phoenix.",
         ),
         "parallel": scalar("How many tables are altered at a time. Default: 8."),
         "keep_snapshots": scalar("When HBase may expire our snapshots. Default: never.", ("30d",)),
