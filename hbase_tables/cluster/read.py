@@ -7,16 +7,15 @@ from hbase_tables.cluster.conceal import conceal
 from hbase_tables.cluster.phoenix import read_catalog
 from hbase_tables.cluster.session import Session
 from hbase_tables.cluster.tables import read_descriptors, read_tables
-from hbase_tables.model import attributes
+from hbase_tables.model import attributes, site_keys
 from hbase_tables.model.cluster import ANY_ID
 from hbase_tables.model.state import Live, Wanted
 from hbase_tables.model.table import LiveTable
-from hbase_tables.plan.online_splits import SITE_NORMALIZATION, SITE_POLICY
 from hbase_tables.problems import Failure
 
 _CLIENT_KEYS = (
-    SITE_POLICY,
-    SITE_NORMALIZATION,
+    site_keys.SPLIT_POLICY,
+    site_keys.NORMALIZATION,
     *attributes.SPLIT_PARAMETERS,
     "phoenix.schema.isNamespaceMappingEnabled",
     "phoenix.schema.mapSystemTablesToNamespace",

@@ -18,6 +18,8 @@ def departure_notes(objects: Sequence[ObjectPlan], live: Live) -> Iterator[Note]
     for kind, name in left:
         if kind in (Kind.TABLE, Kind.PHOENIX):
             yield Note(f"{name} is no longer managed. It stays on the cluster; only `dropped: true` drops it.")
+        elif kind is Kind.SITE:
+            yield Note(f"The site file {name} is no longer managed. Where it was installed, it stays.")
     leaving = [name for kind, name in left if kind is Kind.TABLE and name in live.tables]
     leaving += [plan.key.name for plan in objects if plan.action is Action.DROP and plan.key.kind is Kind.TABLE]
     by_families: dict[frozenset[str], list[str]] = {}

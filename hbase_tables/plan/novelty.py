@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from hbase_tables.model.attributes import FAMILY_ATTRIBUTES, TABLE_ATTRIBUTES
 from hbase_tables.model.table import Table
-from hbase_tables.model.values import ClassName
 from hbase_tables.plan.result import Note
 from hbase_tables.plan.steps import Hazard
 
@@ -46,7 +45,7 @@ def _code_of(table: Table) -> Iterator[Code]:
         yield Code("coprocessor", coprocessor.class_name, coprocessor.jar)
     for key, value in table.attributes.items():
         row = TABLE_ATTRIBUTES[key]
-        if isinstance(row.type, ClassName) and row.type.show(value) not in row.type.own:
+        if row.loads_code and row.type.show(value) not in row.type.examples:
             yield Code(row.name, value)
     for family in table.families.values():
         for key, value in family.attributes.items():

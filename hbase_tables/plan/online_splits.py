@@ -9,9 +9,6 @@ from hbase_tables.model.table import LiveTable, Table, TableSpec
 from hbase_tables.plan.result import Note
 from hbase_tables.problems import Problem
 
-SITE_POLICY = site_keys.SPLIT_POLICY
-SITE_NORMALIZATION = site_keys.NORMALIZATION
-
 
 def missing_points(spec: TableSpec, live: LiveTable) -> list[bytes]:
     return [] if spec.ignores("split") else spec.split.missing(live.boundaries)
@@ -25,6 +22,11 @@ def unreached_note(spec: TableSpec, missing: list[bytes]) -> Note:
     )
 
 
+def normalizer_merges(attributes: Mapping[str, str], site: Mapping[str, str]) -> bool:
+    enabled = attributes.get("NORMALIZATION_ENABLED") or site.get(site_keys.NORMALIZATION, "").strip().lower()
+    return enabled == "true" and attributes.get("MERGE_ENABLED") != "false"
+
+
 def obstacles(spec: TableSpec, table: Table, site: Mapping[str, str]) -> Iterator[Problem]:
     """What would keep `enforce` from ever being done with this table."""
 
@@ -33,12 +35,11 @@ def obstacles(spec: TableSpec, table: Table, site: Mapping[str, str]) -> Iterato
         return Problem(f"enforce cannot work on {spec.name}: {cause}", at, remedy, "split/enforce")
 
     policy = effective_policy(table, site, by_hand=True)
-    normalized = table.attributes.get("NORMALIZATION_ENABLED") or site.get(SITE_NORMALIZATION, "").strip()
     if policy.never:
         cause = policy.name.value if policy.enabled else "split_enabled: false"
         remedy = "Use ConstantSizeRegionSplitPolicy with a large max_filesize, or delete enforce."
         yield refuse(f"HBase refuses every split under {cause}", remedy)
-    if normalized.lower() == "true" and table.value("MERGE_ENABLED") == "true":
+    if normalizer_merges(table.attributes, site):
         remedy = "Set normalization_enabled: false or merge_enabled: false, or delete enforce."
         yield refuse("the normalizer would merge its regions again", remedy)
     for point in spec.split.points() if policy.prefix_length or policy.delimiter else ():

@@ -12,6 +12,14 @@ from tests.support.hbase import Setup, on
 
 NAMES = [f"n{number:02}" for number in range(20)]
 ROWS = [b"a", b"b"]
+ACCESS_CONTROLLER = "org.apache.hadoop.hbase.security.access.AccessController"
+DISTURBED = Setup(
+    "disturbed",
+    properties=(
+        ("hbase.security.authorization", "true"),
+        *((f"hbase.coprocessor.{role}.classes", ACCESS_CONTROLLER) for role in ("master", "region")),
+    ),
+)
 
 
 class Run:
@@ -84,7 +92,16 @@ def test_the_shell_dies_hangs_or_loses_its_pulumi(prod):
     run.finish()
 
 
-@on(Setup("disturbed"))
+@on(DISTURBED)
+def test_a_table_that_the_user_may_not_see_is_not_taken_for_an_absent_one(prod, hbase):
+    hbase.witness.run(f"create '{prod.t}a', 'd'")
+    prod.cluster(shell=f"HADOOP_USER_NAME=stranger {hbase.shell}")
+    output = prod.tables(a={"families": ["d"]}).preview(fails=True)
+    assert "lacks a permission" in output, output
+    assert "create '" not in output
+
+
+@on(DISTURBED)
 def test_the_master_is_killed_and_restarted(prod, hbase):
     run = Run(prod)
     # The sandbox's write-ahead log is on a local disk, where it does not survive a kill as it does on HDFS.
@@ -111,7 +128,7 @@ def test_a_codec_that_the_cluster_lacks_stops_at_the_first_table(prod):
     run.finish()
 
 
-@on(Setup("disturbed"))
+@on(DISTURBED)
 def test_regions_that_cannot_open_fail_the_first_table_and_spare_the_rest(prod, hbase):
     bad = {"hbase.hstore.engine.class": "com.example.Missing"}
     hbase.up({"tables": {prod.t + name: {"families": ["d"]} for name in NAMES[:3]}})

@@ -156,6 +156,12 @@ def test_notes(tmp_path, new, words):
     assert words in plan_text(offline_plan(tmp_path, specs("families: [d]"), new))
 
 
+def test_a_site_file_that_leaves_the_specs_is_noted(tmp_path):
+    table = specs("families: [d]")
+    planned = offline_plan(tmp_path, table + "site: {server: {properties: {k: v}}}", table)
+    assert "The site file server is no longer managed" in plan_text(planned)
+
+
 def test_replicas_reopen_too(tmp_path):
     body = "region_replication: 2, split: {salt_buckets: 3}, families: "
     assert "6 regions reopen" in plan_text(offline_plan(tmp_path, specs(body + "[d]"), specs(body + "[d, e]")))

@@ -16,7 +16,7 @@ from hbase_tables.model.state import Wanted
 from hbase_tables.model.table import TableSpec
 from hbase_tables.model.typed import typed
 from hbase_tables.model.values import Size
-from hbase_tables.plan.online_splits import SITE_NORMALIZATION
+from hbase_tables.plan.online_splits import normalizer_merges
 from hbase_tables.problems import Problem, Severity
 
 ALGORITHM = Rule(
@@ -136,10 +136,9 @@ def _region_size(spec: TableSpec, site: Mapping[str, str]) -> Iterator[Problem]:
 
 def _normalizer(spec: TableSpec, site: Mapping[str, str]) -> Iterator[Problem]:
     attributes = spec.table.attributes
-    enabled = attributes.get("NORMALIZATION_ENABLED") or site.get(SITE_NORMALIZATION, "").strip().lower()
-    steered = "NORMALIZER_TARGET_REGION_COUNT" in attributes or "MERGE_ENABLED" in attributes
+    steered = "NORMALIZER_TARGET_REGION_COUNT" in attributes
     # With `enforce`, the plan itself refuses. The normalizer merges nothing below three regions.
-    if enabled == "true" and not steered and not spec.split.enforce and spec.split.regions >= 3:
+    if normalizer_merges(attributes, site) and not steered and not spec.split.enforce and spec.split.regions >= 3:
         at = ("normalization_enabled",) if "NORMALIZATION_ENABLED" in attributes else ("split",)
         consequence = f"the normalizer merges small regions, and so undoes the split into {spec.split.regions}"
         yield from NORMALIZER.found(spec, at, consequence, "Add:  merge_enabled: false")
