@@ -20,8 +20,6 @@ _CLIENT_KEYS = (
     "phoenix.schema.isNamespaceMappingEnabled",
     "phoenix.schema.mapSystemTablesToNamespace",
 )
-_SETTLE = 15
-"""Seconds for a region that is only being moved or split to open."""
 
 
 def identify(session: Session) -> Live:
@@ -46,7 +44,7 @@ def read_cluster(session: Session, wanted: Wanted, *, all_regions: bool = False)
     descriptors = read_descriptors(session, None)
     names = {*wanted.tables, *(descriptors if all_regions else ())}
     tables = {name: LiveTable(table) for name, table in descriptors.items()}
-    tables |= read_tables(session, names, _awaited(wanted), min(_SETTLE, session.cluster.timeout), descriptors)
+    tables |= read_tables(session, names, _awaited(wanted), descriptors=descriptors)
     may_lose_data = any(it.approvals or it.dropped for it in wanted.declarations())
     live = replace(
         live,
@@ -57,7 +55,7 @@ def read_cluster(session: Session, wanted: Wanted, *, all_regions: bool = False)
     return conceal(read_catalog(session, wanted, live, whole=True), wanted, os.environ)
 
 
-def read_objects(session: Session, wanted: Wanted, cluster: Live, patience: float = _SETTLE) -> Live:
+def read_objects(session: Session, wanted: Wanted, cluster: Live, patience: float | None = None) -> Live:
     """Only what is wanted, on the cluster that `identify` gave."""
     live = replace(
         cluster,

@@ -10,15 +10,19 @@ from hbase_tables.cluster.session import PROGRESS_INTERVAL, Session
 from hbase_tables.model.table import Family, LiveTable, Table
 from hbase_tables.problems import Failure
 
+_SETTLE = 15
+"""Seconds for a region that is only being moved or split to open."""
+
 
 def read_tables(
     session: Session,
     names: Collection[str],
     awaited: Collection[str] = (),
-    patience: float = 0,
+    patience: float | None = None,
     descriptors: Mapping[str, Table] | None = None,
 ) -> dict[str, LiveTable]:
     """The named tables that exist. Waits up to `patience` seconds for the `awaited` ones to be at rest."""
+    patience = min(_SETTLE, session.cluster.timeout) if patience is None else patience
     tables: dict[str, LiveTable] = {}
     started = reported = time.monotonic()
     pause = 0.05

@@ -74,7 +74,7 @@ class TablePlanner:
             novel = sorted(code_of([new]) - self.known_code)
             alter = replace(alter, hazards=(*alter.hazards, *(code.hazard for code in novel if code.hazard)))
             steps += [*snapshot_before(alter.hazards, spec.name, self.live, self.cluster), alter]
-            notes += [*(code.note for code in novel if code.note), *_alter_notes(comparison)]
+            notes += [*(code.note for code in novel if code.note), *alter_notes(comparison)]
             trials = {ANY_ALTER, *map(str, novel)}
         changes = comparison.changes
         if (missing := online_splits.missing_points(spec, live)) and spec.split.enforce:
@@ -112,7 +112,7 @@ class TablePlanner:
         return tuple(online_splits.obstacles(spec, table, self.site)) if enforced else ()
 
 
-def _alter_notes(comparison: Comparison) -> Iterator[Note]:
+def alter_notes(comparison: Comparison) -> Iterator[Note]:
     old, new = comparison.old, comparison.new
     if comparison.awaits_compaction:
         yield Note(

@@ -130,7 +130,7 @@ def test_a_codec_that_the_cluster_lacks_stops_at_the_first_table(prod):
 
 @on(DISTURBED)
 def test_regions_that_cannot_open_fail_the_first_table_and_spare_the_rest(prod, hbase):
-    bad = {"hbase.hstore.engine.class": "com.example.Missing"}
+    bad = {"hbase.hstore.engine.class": "com.example.Missing", "hbase.table.sanity.checks": "false"}
     hbase.up({"tables": {prod.t + name: {"families": ["d"]} for name in NAMES[:3]}})
     prod.cluster(timeout="12s")
     output = prod.tables(**{name: {"families": ["d"], "configuration": bad} for name in NAMES[:3]}).up(fails=True)

@@ -99,7 +99,7 @@ def test_regions_that_split_on_their_own_are_not_drift(hbase, t):
 
 @on_both_versions
 def test_a_disabled_table_and_a_closed_region_are_reported_and_left(hbase, t, monkeypatch):
-    monkeypatch.setattr("hbase_tables.cluster.read._SETTLE", 1)
+    monkeypatch.setattr("hbase_tables.cluster.tables._SETTLE", 1)
     witness, spec = hbase.witness, hexed(t, 2, enforce=False)
     hbase.up(spec)
     witness.run(f"disable '{t}a'")

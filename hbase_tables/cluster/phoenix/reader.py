@@ -18,7 +18,6 @@ MAPPING = "phoenix.schema.isNamespaceMappingEnabled"
 _SYSTEM_MAPPING = "phoenix.schema.mapSystemTablesToNamespace"
 _PLAIN, _MAPPED = "SYSTEM.CATALOG", "SYSTEM:CATALOG"
 _ITSELF = Name("SYSTEM", "CATALOG")
-_SETTLE = 15
 
 
 def read_catalog(session: Session, wanted: Wanted, live: Live, *, whole: bool) -> Live:
@@ -134,7 +133,7 @@ def _tables(session: Session, wanted: Wanted, live: Live, catalog: Catalog, whol
             awaited |= set() if spec.ignores("health") or relation.is_view else own
         names |= own
     descriptors = {name: live.tables[name].table for name in names if name in live.tables} if whole else None
-    return read_tables(session, names, awaited, min(_SETTLE, session.cluster.timeout), descriptors)
+    return read_tables(session, names, awaited, descriptors=descriptors)
 
 
 def _enabled(live: Live, key: str, default: str = "false") -> bool:

@@ -14,7 +14,7 @@ from hbase_tables.model.phoenix import grammar
 from hbase_tables.model.phoenix.expressions import read_expression
 from hbase_tables.model.phoenix.names import ColumnName, Name
 from hbase_tables.model.phoenix.objects import BUILDING, Column, Index, KeyPart, Relation
-from hbase_tables.model.phoenix.options import FIXED, OF_MAPPED_VIEWS, OF_VIEWS, OPTIONS, SCHEME
+from hbase_tables.model.phoenix.options import FIXED, OF_VIEWS, OPTIONS, SCHEME
 from hbase_tables.model.phoenix.tokens import Cursor, SqlError
 from hbase_tables.problems import BadValue
 
@@ -146,7 +146,7 @@ class Reader:
             # A view of an HBase table never has encoded columns.
             idle = option.key == "COLUMN_ENCODED_BYTES" and option.parsed() == "0"
             if not idle and (
-                option.family or option.key not in (OF_VIEWS if relation.parent else (*OF_MAPPED_VIEWS, _FAMILY))
+                option.family or option.key not in (OF_VIEWS if relation.parent else (*OF_VIEWS, _FAMILY))
             ):
                 raise SqlError(option.offset, f"a spec cannot give a view {option.key}")
         values = {**relation.options, **phoenix_options(options)}

@@ -57,7 +57,6 @@ OPTIONS = {row.key: row for row in _ROWS}
 FIXED = ("SALT_BUCKETS", "DEFAULT_COLUMN_FAMILY", "COLUMN_ENCODED_BYTES", SCHEME, "AUTO_PARTITION_SEQ")
 """Set when a table is created, for good."""
 OF_VIEWS = ("UPDATE_CACHE_FREQUENCY", "USE_STATS_FOR_PARALLELIZATION")
-OF_MAPPED_VIEWS = OF_VIEWS
 
 SYNCED = ("TTL", "KEEP_DELETED_CELLS", "REPLICATION_SCOPE")
 """Family attributes that are equal in all of a table's families and indexes."""

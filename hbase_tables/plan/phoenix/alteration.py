@@ -22,7 +22,7 @@ from hbase_tables.plan.phoenix.steps import AddColumns, DropColumns, DropIndex, 
 from hbase_tables.plan.phoenix.targets import targets
 from hbase_tables.plan.result import ANY_ALTER, Action, Change, Note, ObjectPlan
 from hbase_tables.plan.steps import Hazard, SplitRegion, Step
-from hbase_tables.plan.tables import _alter_notes
+from hbase_tables.plan.tables import alter_notes
 from hbase_tables.problems import Problem
 
 
@@ -97,7 +97,7 @@ class _Alteration:
             edits = descriptor_edits(found, old)
             novel = sorted(code_of(target.table for target in found) - self.scene.known_code)
             differences.hazards += [code.hazard for code in novel if code.hazard]
-            self.notes += [*(code.note for code in novel if code.note), *_alter_notes(differences)]
+            self.notes += [*(code.note for code in novel if code.note), *alter_notes(differences)]
             self.trials.update(map(str, novel))
         self.changes += differences.changes
         self.reopens += edits.reopens
