@@ -20,8 +20,8 @@ module HbaseTables
 
     def initialize(hbase)
       @shell = ::Shell::Shell.new(hbase, false)
-      # `alter` polls for its regions, and sleeps a second even after it has seen them all open.
-      @shell.admin.define_singleton_method(:sleep) { |seconds| Kernel.sleep(seconds / 50.0) }
+      # `alter` has waited for the reopen when it calls this, which lists the whole cluster and sleeps a second.
+      @shell.admin.define_singleton_method(:alter_status) { |*| nil }
       # The 3.0 shell writes CONFIGURATION to a family's values, and cannot reach what 2.x put in its other map.
       @shell.admin.define_singleton_method(:set_descriptor_config) do |descriptor, config|
         config.each_key { |key| descriptor.removeConfiguration(key) } if descriptor.respond_to?(:removeConfiguration)
@@ -42,6 +42,9 @@ module HbaseTables
     def initialize(hbase)
       @hbase = hbase
       @connection = hbase.admin.instance_variable_get(:@connection)
+      # A new Admin asks whether a procedure is done at 1 to 200 times this many milliseconds. The connection
+      # has already taken its own pause between retries.
+      @connection.getConfiguration.setLong('hbase.client.pause', 1)
       @runners = java.util.concurrent.ConcurrentLinkedQueue.new
     end
 
