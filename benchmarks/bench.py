@@ -6,12 +6,17 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import psutil
 
+from hbase_tables.cluster.session import Session
+from hbase_tables.model.cluster import Cluster
+from hbase_tables.render.sh import word
 from hbase_tables.sandbox import backend, tools
 from hbase_tables.sandbox.server import Sandbox
 
@@ -37,6 +42,14 @@ class Bench:
 
     def shell(self, script: str, runs: int = 1) -> float:
         return self.time([str(self.sandbox.launcher), "shell", "-n"], stdin=script + "\n", runs=runs)
+
+    def floor(self, statements: list[str], threads: int) -> float:
+        """The statements through our agent alone: no Pulumi, no plan and no read-back."""
+        started = time.perf_counter()
+        cluster = Cluster(name="sandbox", shell=f"{word(self.sandbox.launcher)} shell")
+        with Session(cluster) as session, ThreadPoolExecutor(threads) as pool:
+            list(pool.map(partial(session.run, "shell"), statements))
+        return time.perf_counter() - started
 
     def cli(self, project: Path, *arguments: str, runs: int = 3) -> float:
         return self.time([*CLI, *arguments], project, runs=runs)
@@ -74,7 +87,7 @@ class Bench:
 
     def _watch_memory(self, process: "subprocess.Popen[str]") -> None:
         while process.returncode is None:
-            time.sleep(0.3)
+            time.sleep(0.5)
             with suppress(psutil.Error):
                 root = psutil.Process(process.pid)
                 ours = [it for it in (root, *root.children(recursive=True)) if it.name().startswith("python")]

@@ -43,7 +43,7 @@ def running():
 @pytest.fixture
 def hbase(request, running, tmp_path_factory, monkeypatch):
     setup = getattr(request, "param", HBASE_26)
-    if running and running[0].setup != setup:
+    if running and (running[0].setup != setup or running[0].closed):
         running.pop().close()
     if not running:
         running.append(Hbase(setup, tmp_path_factory.mktemp("hbase")))
@@ -70,7 +70,8 @@ def t(hbase):
     """A prefix for this test's names. The HBase tables that start with it are dropped afterwards."""
     prefix = f"t{uuid.uuid4().hex[:6]}_"
     yield prefix
-    hbase.witness.drop_tables(prefix)
+    if not hbase.closed:
+        hbase.witness.drop_tables(prefix)
 
 
 @pytest.fixture

@@ -23,6 +23,10 @@ class Address:
     folder: Path
     group: int
 
+    @property
+    def unclaimed(self) -> bool:
+        return self.folder.exists()
+
 
 class ShellProcess:
     def __init__(self, address: Address, pipes: list[int], child: "subprocess.Popen[bytes] | None" = None) -> None:

@@ -72,12 +72,21 @@ class Session:
         self.close()
 
     def hand_over(self) -> Handover:
-        """Nothing can be called here afterwards. The shell then lives until both sessions are closed."""
+        """Nothing can be called here afterwards. This session closes once the other one has the shell."""
         self._handed_over = True
         self._process.stop_listening()
         for listener in self._listeners:
             listener.join()
+        _spawn(self._let_go, self._process.address)
         return Handover(self._process.address, self._marker, next(self._ids))
+
+    def _let_go(self, address: Address) -> None:
+        # An inline program of the Automation API lives on after its run, and must not keep the shell alive.
+        while address.unclaimed and not self._closed:
+            time.sleep(0.1)
+        self.close()
+        for pipe in (self._process.output, self._process.errors):
+            os.close(pipe)
 
     def close(self) -> None:
         """The agent exits when its input ends, also at the far end of ssh."""

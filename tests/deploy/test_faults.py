@@ -140,4 +140,3 @@ def test_regions_that_cannot_open_fail_the_first_table_and_spare_the_rest(prod, 
     hbase.witness.put(prod.t + NAMES[1], "d", ROWS)
     # The stuck table cannot be dropped, so the cluster goes.
     hbase.close()
-    hbase.start()

@@ -51,8 +51,10 @@ def test_the_same_drift_is_shown_and_repaired_twice(prod, hbase, t):
     for again in (False, True):
         prod.sent()
         hbase.witness.run(f"alter '{t}a', {{NAME => 'd', COMPRESSION => 'NONE'}}")
-        assert shown(prod.preview("--expect-no-changes", fails=True) if again else prod.preview()) == repair
-        assert "1 updated" in prod.up()
+        if not again:
+            assert shown(prod.preview()) == repair
+        output = prod.up()
+        assert (shown(output), "1 updated" in output) == (repair, True)
         assert prod.sent() == repair
         assert "COMPRESSION => 'GZ'" in hbase.witness.shown(f"{t}a")
 

@@ -5,11 +5,16 @@ import os
 import shlex
 import socket
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from hbase_tables.cluster.diagnosis import likely_cause
+from hbase_tables.cluster.read import identify
+from hbase_tables.cluster.session import Session
+from hbase_tables.model.cluster import Cluster
 from hbase_tables.render.templates import render_template
 from tests.support.cli import hbase_tables
 from tests.support.specs import write_specs
@@ -134,3 +139,15 @@ def test_nothing_is_planned_on_another_cluster_and_the_first_run_prints_the_id(h
     assert "reaches another cluster" in other
     assert "create" not in first + other
     assert "create 'nowhere', 'd'" in plan(tmp_path, hbase.shell, 0, "nowhere", id=actual.upper())
+
+
+def test_a_shell_is_handed_over_and_ends_with_its_last_user(hbase, tmp_path):
+    cluster = Cluster(name="c", shell=f"echo $$ >> {tmp_path}/pids; exec {hbase.shell}", id="any")
+    first = Session(cluster)
+    actual = identify(first).cluster_id
+    with Session(cluster, handover=first.hand_over()) as second:
+        assert identify(second).cluster_id == actual
+    (pid,) = (tmp_path / "pids").read_text().split()
+    with suppress(psutil.NoSuchProcess):
+        psutil.Process(int(pid)).wait(20)
+    assert not psutil.pid_exists(int(pid))

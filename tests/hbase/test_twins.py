@@ -107,7 +107,8 @@ def test_any_bytes_survive_as_a_split_key(hbase, t):
 
     def spec(points):
         texts = [show_key(key).replace("{", "\\x7b") for key in points]
-        return {"tables": {f"{t}a": {"families": ["d"], "split": {"keys": texts, "enforce": True}}}}
+        specs = {"tables": {f"{t}a": {"families": ["d"], "split": {"keys": texts, "enforce": True}}}}
+        return yaml.safe_dump(specs, default_style="'", width=1000).replace("!!bool ", "")
 
     hbase.up(spec(keys))
     assert hbase.witness.boundaries(f"{t}a") == sorted(keys)

@@ -43,7 +43,7 @@ on_both_versions = on(HBASE_26, HBASE_24)
 
 class Hbase:
     def __init__(self, setup, folder):
-        self.setup, self.folder, self.messages = setup, folder, []
+        self.setup, self.folder, self.messages, self.closed = setup, folder, [], False
         # Naming a running sandbox saves its start when you run a few tests again and again.
         self.borrowed = setup == HBASE_26 and os.environ.get("HBASE_TABLES_TEST_SANDBOX")
         self.sandbox = Sandbox(Path(self.borrowed) if self.borrowed else folder / "sandbox")
@@ -67,6 +67,7 @@ class Hbase:
                 self.__dict__.pop(name).close()
 
     def close(self):
+        self.closed = True
         self.disconnect()
         if not self.borrowed:
             self.sandbox.erase()
